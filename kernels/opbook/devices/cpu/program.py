@@ -1,0 +1,139 @@
+"""Compiles a kernel with the helpers that it calls, once for each version of their source."""
+
+import warnings
+from collections.abc import Hashable
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.cpu_options import ParallelOptions
+
+from opbook.devices.cpu import guards
+from opbook.devices.cpu.diagnose import compile_fault
+from opbook.devices.cpu.halves import HALVES
+from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
+from opbook.devices.cpu.lower import COMPILED_AS, Lowering
+from opbook.errors import Fault
+from opbook.source import Source
+
+OPTIONS = {
+    # Sums may be regrouped, which is what lets them vectorise. Infinities and NaN keep their meaning.
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+}
+_AUTOMATIC = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
+
+
+def only_prange() -> Any:
+    """Threads go where the student put them, and nowhere else."""
+    return ParallelOptions(dict.fromkeys(_AUTOMATIC, False))
+
+
+class Program:
+    """One build of a kernel, checked or not, with a specialisation for each kind of arguments."""
+
+    def __init__(self, kernel: Kernel, checked: bool) -> None:
+        self._kernel, self._checked = kernel, checked
+        self._sources: list[Source] = []
+        self._dispatchers: dict[tuple[FunctionType, bool], Any] = {}
+        self._entries: dict[Hashable, Any] = {}
+        self.dispatcher = self._dispatcher(kernel, threaded=True, from_python=True)
+
+    def __call__(self, *args: Any) -> Any:
+        entry = self.specialise(*args)
+        if not self._checked:
+            return entry(*args)
+        with guards.raising_faults():
+            return entry(*args)
+
+    def specialise(self, *args: Any) -> Any:
+        """The machine code for arguments like these. It trusts its caller to pass only such."""
+        key = tuple(map(_kind, args))
+        if key not in self._entries:
+            self._entries[key] = self._compile(args)
+        entry = self._entries[key]
+        if isinstance(entry, Fault):
+            raise Fault(*entry.args)
+        return entry
+
+    def _compile(self, args: tuple[Any, ...]) -> Any:
+        signature = tuple(map(numba_type, self._kernel.bind(*args)))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return self.dispatcher.compile(signature)
+        except Exception as error:  # Numba raises built-in errors as well as its own
+            return compile_fault(error, self._sources)
+
+    def _dispatcher(self, kernel: Kernel, threaded: bool, from_python: bool = False) -> Any:
+        key = kernel.function, threaded
+        if key in self._dispatchers:
+            return self._dispatchers[key]
+        if kernel.source:
+            self._sources.append(kernel.source)
+            lowering = Lowering(kernel.source, self._checked, threaded)
+            function, helpers = lowering.rewrite(), lowering.helpers
+            options = {"parallel": only_prange()} if lowering.has_threads else {}
+        else:
+            function, helpers = _without_source(kernel.function)
+            options = {"boundscheck": self._checked}
+        self._dispatchers[key] = numba.njit(no_cpython_wrapper=not from_python, **OPTIONS, **options)(function)
+        # Bound last, so that a kernel can call itself.
+        function.__globals__.update({name: self._dispatcher(*helper) for name, helper in helpers.items()})
+        return self._dispatchers[key]
+
+
+def _without_source(function: FunctionType) -> tuple[FunctionType, dict[str, tuple[Kernel, bool]]]:
+    """With no tree to rewrite, a kernel runs on one thread under Numba's own bounds check."""
+    used = {name: value for name, value in function.__globals__.items() if name in function.__code__.co_names}
+    names = {name: range if is_prange(value) else COMPILED_AS.get(id(value), value) for name, value in used.items()}
+    helpers = {name: (helper, False) for name, value in used.items() if (helper := as_kernel(value))}
+    return FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__), helpers
+
+
+_programs: dict[Hashable, Program] = {}
+
+
+def program(kernel: Kernel, checked: bool) -> Program:
+    """Running a cell again makes a new Kernel, so programs are kept by what they were made from."""
+    key = _version(kernel, ()), checked
+    if key not in _programs:
+        _programs[key] = Program(kernel, checked)
+    return _programs[key]
+
+
+def _version(kernel: Kernel, callers: tuple[FunctionType, ...]) -> Hashable:
+    if kernel.source is None:
+        return kernel.function
+    if kernel.function in callers:
+        return callers.index(kernel.function)
+    used: list[Hashable] = []
+    for _, value in kernel.source.uses():
+        if helper := as_kernel(value):
+            used.append(_version(helper, (*callers, kernel.function)))
+        elif isinstance(value, np.ndarray):  # Numba freezes a global's contents into the code
+            used.append((value.dtype, value.shape, value.tobytes()))
+        else:
+            used.append(repr(value))
+    return kernel.source.fingerprint, repr(kernel.function.__defaults__), tuple(used)
+
+
+def _kind(argument: Any) -> Any:
+    if isinstance(argument, np.ndarray):
+        flags = argument.flags
+        return argument.dtype, argument.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
+    return tuple(map(_kind, argument)) if isinstance(argument, tuple) else type(argument)
+
+
+def numba_type(argument: Any) -> Any:
+    if isinstance(argument, np.ndarray) and argument.dtype in HALVES:
+        return numba.typeof(argument.view(np.uint16)).copy(dtype=HALVES[argument.dtype])
+    if isinstance(argument, tuple):
+        return numba.types.BaseTuple.from_types([numba_type(item) for item in argument])
+    half = isinstance(argument, np.generic) and argument.dtype in HALVES
+    if half or not (argument is None or isinstance(argument, np.ndarray | np.generic | int | float)):
+        advice = "pass f32(value)" if half else "it takes NumPy arrays, numbers and None"
+        raise Fault("compile", f"a kernel cannot be given a {type(argument).__name__}: {advice}")
+    return numba.typeof(argument)

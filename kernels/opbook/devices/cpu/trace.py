@@ -1,0 +1,271 @@
+"""Runs a kernel as plain Python and watches each access, to find what compiled code hides.
+
+Iterations run in order, so a race is found by who touched which address, whatever the timing.
+"""
+
+import ast
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from opbook.devices.cpu.indexing import bad_index, indexes_memory
+from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
+from opbook.devices.cpu.sharing import private_names
+from opbook.dtypes import is_poison, poisoned
+from opbook.errors import Fault
+from opbook.source import Rewriter, Site, Source, students_line
+
+
+class OutOfSteps(Exception):
+    """The trace has used its allowance. That says nothing against the kernel."""
+
+
+@dataclass
+class _Loop:
+    """One run of a `prange` loop, with the first iteration to read and to write each address."""
+
+    site: Site
+    iteration: int = 0
+    readers: dict[Any, int] = field(default_factory=dict)
+    writers: dict[Any, int] = field(default_factory=dict)
+
+
+class Tracer:
+    def __init__(self) -> None:
+        self.faults: list[Fault] = []
+        self.steps_left = math.inf
+        self.iterations: dict[Site, int] = {}  # the most that each prange loop has run
+        self._inputs: dict[str, tuple[int, int]] = {}
+        self._loops: list[_Loop] = []
+        self._functions: dict[FunctionType, FunctionType] = {}
+        self._private: dict[tuple[str, str], Site] = {}
+        # Holding every container keeps its address from being used again by another.
+        self._addresses: dict[int, tuple[Any, int]] = {}
+
+    def run(self, kernel: Kernel, args: Iterable[Any], inputs: dict[str, np.ndarray] | None = None) -> Any:
+        """The first fault of each kind is left in `faults`. Any other error is the kernel's own."""
+        self.faults, self._addresses, self._loops = [], {}, []
+        self._inputs = {name: byte_bounds(array) for name, array in (inputs or {}).items()}
+        try:
+            with np.errstate(all="ignore"):
+                return self.function(kernel)(*args)
+        except Fault as fault:
+            self._note(fault)
+        except UnboundLocalError as error:
+            self._note(self._unbound(error))
+        return None
+
+    def function(self, kernel: Kernel) -> FunctionType:
+        if kernel.source is None:
+            return kernel.function
+        if kernel.function not in self._functions:
+            self._functions[kernel.function] = _Tracing(kernel.source, self).rewrite()
+        return self._functions[kernel.function]
+
+    def step(self) -> None:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise OutOfSteps
+
+    def prange(self, site: Site, *bounds: int) -> Iterator[int]:
+        loop = _Loop(site)
+        running = self._loops
+        running.append(loop)
+        try:
+            for finished, loop.iteration in enumerate(range(*bounds), 1):
+                yield loop.iteration
+                self.iterations[site] = max(self.iterations[site], finished)
+        finally:
+            running.pop()
+
+    def keep_private(self, function: str, names: set[str], loop: Site) -> None:
+        self._private |= {(function, name): loop for name in names}
+
+    def watch(self, container: Any, site: Site) -> Any:
+        return _Watched(self, container, site) if isinstance(container, np.ndarray | list) else container
+
+    def read(self, container: Any, index: Any, site: Site) -> Any:
+        address = self._locate(container, index, site)
+        value = container[index]
+        if address is None:
+            return value
+        if isinstance(value, np.generic) and (value != value or value.dtype.kind in "iu") and is_poison(value):
+            self._note(site.fault("uninitialized", f"{_element(site, index)} is read before anything is stored in it"))
+        for loop in self._loops:
+            loop.readers.setdefault(address, loop.iteration)
+            if (other := loop.writers.get(address, loop.iteration)) != loop.iteration:
+                self._race(loop, other, site, f"share {_element(site, index)}: one writes it, one reads it")
+        return value
+
+    def write(self, container: Any, index: Any, value: Any, site: Site) -> None:
+        first = self._locate(container, index, site)
+        for address in [first] if first is not None else self._every_address(container, index):
+            for name, (low, high) in self._inputs.items():
+                if low <= address < high:
+                    self._note(site.fault("input-modified", f"this stores into {name}, which is an input"))
+            for loop in self._loops:
+                if (other := loop.writers.setdefault(address, loop.iteration)) != loop.iteration:
+                    self._race(loop, other, site, f"both write {_element(site, index)}")
+                elif (other := loop.readers.get(address, loop.iteration)) != loop.iteration:
+                    self._race(loop, other, site, f"share {_element(site, index)}: one reads it, one writes it")
+        container[index] = value
+
+    def _locate(self, container: Any, index: Any, site: Site) -> int | None:
+        """Checks the integers in an index. Gives the address if they select exactly one element."""
+        self.step()
+        is_list = isinstance(container, list)
+        shape, strides = ((len(container),), (1,)) if is_list else (container.shape, container.strides)
+        parts = index if isinstance(index, tuple) else (index,)
+        address, integers = self._base(container), 0
+        for axis, (part, size) in enumerate(zip(parts, shape, strict=False)):
+            if isinstance(part, int | np.integer):
+                if not 0 <= part < size:
+                    raise bad_index(site, axis, int(part), size)
+                address, integers = address + int(part) * strides[axis], integers + 1
+            elif not isinstance(part, slice):
+                return None
+        return address if integers == len(shape) else None
+
+    def _base(self, container: Any) -> int:
+        if id(container) not in self._addresses:
+            # A list's elements get addresses of their own, below zero.
+            base = -(id(container) << 32) if isinstance(container, list) else container.ctypes.data
+            self._addresses[id(container)] = container, base
+        return self._addresses[id(container)][1]
+
+    def _every_address(self, container: Any, index: Any) -> list[int]:
+        if isinstance(container, list):
+            return [self._base(container) + at for at in range(len(container))[index]]
+        offsets = np.zeros(np.shape(container[index]), np.int64)
+        for along, stride in zip(np.indices(container.shape, sparse=True), container.strides, strict=True):
+            offsets += np.broadcast_to(along * stride, container.shape)[index]
+        self.steps_left -= offsets.size // 4
+        return (offsets + self._base(container)).ravel().tolist()
+
+    def _race(self, loop: _Loop, other: int, site: Site, clash: str) -> None:
+        message = (
+            f"iterations {other} and {loop.iteration} of the prange on line {loop.site.line} {clash}. "
+            "They may run at the same time, so give each iteration memory of its own"
+        )
+        self._note(site.fault("race", message))
+
+    def _unbound(self, error: UnboundLocalError) -> Fault:
+        name = re.findall(r"'(\w+)'", str(error))[0]
+        frame = error.__traceback__
+        while frame and frame.tb_next:
+            frame = frame.tb_next
+        loop = self._private.get((frame.tb_frame.f_code.co_name if frame else "", name))
+        if loop is None:
+            return Fault("uninitialized", f"{name} is read before it has a value", *students_line(error))
+        message = (
+            f"the iterations of the prange on line {loop.line} all assign {name}, and this line needs a value "
+            "from outside its own iteration. Set it inside the loop, or use range"
+        )
+        return Fault("race", message, *students_line(error))
+
+    def _note(self, fault: Fault) -> None:
+        if all(known.kind != fault.kind for known in self.faults):
+            self.faults.append(fault)
+
+
+@dataclass(slots=True)
+class _Watched:
+    tracer: Tracer
+    container: Any
+    site: Site
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.tracer.read(self.container, index, self.site)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.tracer.write(self.container, index, value, self.site)
+
+    def fill(self, value: Any) -> None:
+        self[:] = value
+
+
+class _Tracing(Rewriter):
+    def __init__(self, source: Source, tracer: Tracer) -> None:
+        super().__init__(source)
+        self.tracer = tracer
+
+    def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
+        value = self.resolve(node)
+        if helper := as_kernel(value):
+            return self.provide(ast.unparse(node), lambda *a, **k: self.tracer.function(helper)(*a, **k))
+        if value is np.empty:
+            return self.provide("empty", lambda shape, dtype=float: poisoned(shape, dtype))
+        if value is np.empty_like:
+            return self.provide("empty_like", lambda like, dtype=None: poisoned(like.shape, dtype or like.dtype))
+        if callable(value) and getattr(value, "__module__", None) == "math":
+            return self.provide(ast.unparse(node), _never_raising(value))
+        if isinstance(node, ast.Attribute) and node.attr == "fill":
+            node.value = self._watch(node)
+            return node
+        return self.generic_visit(node)
+
+    visit_Attribute = visit_Name
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        if indexes_memory(node):
+            node.value, node.slice = self._watch(node), self.visit(node.slice)
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(0, ast.copy_location(ast.Expr(self.call("step", self.tracer.step)), node))
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST | list[ast.stmt]:
+        head = node.iter
+        if not (isinstance(head, ast.Call) and is_prange(self.resolve(head.func))):
+            return self.generic_visit(node)
+        site, names = self.site(node), private_names(node)
+        self.tracer.keep_private(self.source.tree.name, names & self._named_outside(node), site)
+        self.tracer.iterations.setdefault(site, 0)
+        self.generic_visit(node)
+        node.iter = self.call("prange", self.tracer.prange, self._constant(site), *head.args)
+        # Unbinding them makes Python itself object when a value crosses between iterations.
+        forget = ast.parse("".join(f"{name} = None; del {name}\n" for name in sorted(names))).body
+        for part in ast.walk(ast.Module(forget, [])):
+            ast.copy_location(part, head)
+        node.body = [*forget, *node.body]
+        return [node, *forget]
+
+    def _named_outside(self, loop: ast.For) -> set[str]:
+        inside = range(loop.lineno, (loop.end_lineno or loop.lineno) + 1)
+        nodes = [node for node in ast.walk(self.source.tree) if isinstance(node, ast.Name | ast.arg)]
+        return {node.id if isinstance(node, ast.Name) else node.arg for node in nodes if node.lineno not in inside}
+
+    def _watch(self, node: ast.Subscript | ast.Attribute) -> ast.expr:
+        site = self._constant(self.site(node, node.value))
+        return self.call("watch", self.tracer.watch, self.visit(node.value), site)
+
+    def _constant(self, site: Site) -> ast.expr:
+        return self.provide(f"{site.expression} on line {site.line}", site)
+
+
+def _never_raising(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As in compiled code, overflow gives infinity and the root of a negative number gives NaN."""
+
+    def call(*args: Any) -> Any:
+        try:
+            result = function(*args)
+        except OverflowError:
+            result = math.inf
+        except ValueError:
+            result = math.nan
+        return np.float64(result) if isinstance(result, float) else result
+
+    return call
+
+
+def _element(site: Site, index: Any) -> str:
+    parts = index if isinstance(index, tuple) else (index,)
+    return f"{site.expression}[{', '.join(str(p) if isinstance(p, int | np.integer) else ':' for p in parts)}]"

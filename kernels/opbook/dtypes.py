@@ -1,0 +1,68 @@
+"""The three floating-point formats, and the marker that stands in memory nobody has written."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+
+@dataclass(frozen=True, repr=False)
+class DType:
+    """A format. NumPy takes it as a dtype, and calling it converts one value: `f32(x[i])`."""
+
+    name: str
+    dtype: np.dtype
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    def __call__(self, value: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return self.dtype.type(np.float32(value))
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+f32 = DType("f32", np.dtype(np.float32))
+f16 = DType("f16", np.dtype(np.float16))
+bf16 = DType("bf16", np.dtype(ml_dtypes.bfloat16))
+DTYPES = {dtype.name: dtype for dtype in (f32, f16, bf16)}
+
+
+def cast(like: np.ndarray, value: Any) -> Any:
+    """`value` in the dtype of the array `like`, rounded to nearest, ties to even."""
+    narrow = like.dtype in (f16.dtype, bf16.dtype)
+    with np.errstate(over="ignore"):
+        return like.dtype.type(np.float32(value) if narrow else value)
+
+
+def bits(array: np.ndarray) -> np.ndarray:
+    """The same memory, as unsigned integers."""
+    return array.view(f"u{array.itemsize}")
+
+
+# The floats' are signalling NaNs: arithmetic never makes one, and changes one that it is given.
+_POISON = {
+    f16.dtype: 0x7D5B,
+    bf16.dtype: 0x7F9B,
+    f32.dtype: 0x7F9B_ADBD,
+    np.dtype(np.float64): 0x7FF3_ADBD_0BAD_F00D,
+    np.dtype(np.int32): 0x7F9B_ADBD,
+    np.dtype(np.int64): 0x7FF3_ADBD_0BAD_F00D,
+}
+
+
+def poisoned(shape: Any, dtype: Any) -> np.ndarray:
+    """A new array in which an element that was never written can be told from any result."""
+    array = np.zeros(shape, dtype)
+    if array.dtype in _POISON:
+        bits(array)[...] = _POISON[array.dtype]
+    return array
+
+
+def is_poison(values: Any) -> Any:
+    """Elementwise. Types with no value to spare never are."""
+    return bits(values) == _POISON[values.dtype] if values.dtype in _POISON else np.zeros(values.shape, bool)

@@ -1,0 +1,29 @@
+"""The errors that lessons raise and catch."""
+
+
+class Fault(Exception):
+    """Something that real hardware would punish silently. `kind` is a finding's kind."""
+
+    def __init__(self, kind: str, message: str, line: int | None = None, code: str = "") -> None:
+        super().__init__(kind, message, line, code)
+        self.kind, self.message, self.line, self.code = kind, message, line, code
+
+    def __str__(self) -> str:
+        place = f"\n  line {self.line}: {self.code}" if self.line else ""
+        return f"{self.kind}: {self.message}{place}"
+
+    def _render_traceback_(self) -> list[str] | None:
+        # IPython shows this in place of a traceback through opbook's own code.
+        from opbook.source import students_line
+
+        if self.line is None:
+            self.line, self.code = students_line(self)
+        return str(self).splitlines()
+
+
+class OutOfMemory(MemoryError):
+    """A memory has no room for the request."""
+
+
+class DispatchError(LookupError):
+    """No kernel exists for this operator, device and dtype."""
