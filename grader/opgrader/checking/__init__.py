@@ -1,0 +1,1 @@
+"""Running an answer, judging what it did, and telling the student."""

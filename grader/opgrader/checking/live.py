@@ -1,0 +1,75 @@
+"""`check`, as a student calls it in a notebook."""
+
+import sys
+from typing import Any
+
+from opgrader.checking import recorder
+from opgrader.checking.attempt import attempt
+from opgrader.checking.judge import judge
+from opgrader.checking.report import Report
+from opgrader.results import Result
+from opgrader.tasks import PUBLIC_SEED, cases, choose_device, find_task
+from opgrader.tasks.spec import Case, Namespace, Task
+
+
+class Check:
+    """`check("ops.rope")` tests the answer that is defined now, shows a report, and returns the points."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[Result, int]] = {}
+
+    def __call__(self, task_id: str, *, seed: int = PUBLIC_SEED, device: str = "auto") -> float:
+        task, answers = find_task(task_id), sys._getframe(1).f_globals
+        if recorder.exchange:  # the grader runs each check itself; a student's extra calls would only cost time
+            return 0.0
+        result = check_in_process(task, answers, seed, device)
+        self._latest[task.id] = result, seed
+        _show(Report(result, next_step(task, result, seed)))
+        # A plain float, because nbgrader gives full marks for any other last value.
+        return float(result.points)
+
+    def inputs(self, task_id: str) -> Any:
+        """The inputs of the case that the last report showed, or of a small case if nothing has failed."""
+        task = find_task(task_id)
+        return task.unpack(self._case(task))[0]
+
+    def expected(self, task_id: str) -> Any:
+        """The right answer for `check.inputs(task_id)`."""
+        task = find_task(task_id)
+        return task.unpack(self._case(task))[1]
+
+    def passed(self, *task_ids: str) -> bool:
+        """Whether the latest check of each task passed. If not, it says which one is awaited."""
+        for task in map(find_task, task_ids):
+            if task.id not in self._latest or self._latest[task.id][0].status != "pass":
+                print(f"This cell runs once {task.id} passes.")
+                return False
+        return True
+
+    def _case(self, task: Task) -> Case:
+        result, seed = self._latest.get(task.id, (None, PUBLIC_SEED))
+        drawn = cases(task, seed)
+        if result and result.status != "unanswered" and result.case_to_try is not None:
+            return drawn[result.case_to_try]
+        first_group = [case for case in drawn if case.group == drawn[0].group]
+        return first_group[len(first_group) // 4]  # the very smallest have a single element
+
+
+def check_in_process(task: Task, answers: Namespace, seed: int = PUBLIC_SEED, device: str = "auto") -> Result:
+    device, drawn = choose_device(task, device), cases(task, seed)
+    return judge(task, device, drawn, attempt(task, answers, [case.inputs for case in drawn]))
+
+
+def next_step(task: Task, result: Result, seed: int) -> str:
+    return "" if result.case_to_try is None else task.how_to_try(cases(task, seed)[result.case_to_try])
+
+
+def _show(report: Report) -> None:
+    ipython = sys.modules.get("IPython")
+    if ipython and ipython.get_ipython():
+        ipython.display.display(report.bundle(), raw=True)
+    else:
+        print(report.text())
+
+
+check = Check()

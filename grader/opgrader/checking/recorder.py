@@ -1,0 +1,59 @@
+"""Runs inside a notebook that is being graded: reads a task's inputs, and writes what the answer did."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from opgrader.checking import wire
+from opgrader.checking.attempt import Record, attempt, failure
+from opgrader.tasks import TASKS
+from opgrader.tasks.spec import Namespace, as_fault
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """The folder through which the grader and the notebook talk."""
+
+    folder: Path
+
+    def inputs(self, task_id: str) -> Path:
+        return self.folder / f"{task_id}.inputs"
+
+    def record(self, task_id: str) -> Path:
+        return self.folder / f"{task_id}.record"
+
+
+# Set before any of the student's code runs, so that assigning to a notebook variable changes nothing.
+exchange: Exchange | None = None
+device = "auto"
+_failed_cells: list[tuple[str, Record]] = []
+
+
+def start(shell: Any, folder: str, chosen_device: str) -> None:
+    global exchange, device
+    exchange, device = Exchange(Path(folder)), chosen_device
+    shell.events.register("post_run_cell", _after_cell)
+
+
+def cell_failed(source: str, kind: str, message: str, line: int | None = None, code: str = "") -> None:
+    _failed_cells.append((source, failure(kind, message, line, code)))
+
+
+def record(task_id: str, answers: Namespace) -> None:
+    assert exchange, "start comes first"
+    task = TASKS[task_id]
+    reasons = [reason for source, reason in _failed_cells if task.defined_in(source)]
+    if reasons and not all(name in answers for name in task.names):
+        result = reasons[-1]
+    else:
+        result = attempt(task, answers, wire.unpack(exchange.inputs(task_id).read_bytes()))
+    exchange.record(task_id).write_bytes(wire.pack(result))
+
+
+def _after_cell(result: Any) -> None:
+    error = result.error_before_exec or result.error_in_exec
+    if isinstance(error, SyntaxError):
+        message = f"{type(error).__name__}: {error.msg}"
+        cell_failed(result.info.raw_cell, "compile", message, error.lineno, (error.text or "").strip())
+    elif error:
+        cell_failed(result.info.raw_cell, *as_fault(error).args)

@@ -1,0 +1,169 @@
+"""The `opbook` command. Each command imports what it needs, so that help and errors come at once."""
+
+import json
+import os
+import sys
+from dataclasses import replace
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from opbook.devices import all_devices
+from opgrader import terminal
+from opgrader.environment import put_scripts_on_path
+from opgrader.errors import UsageError
+from opgrader.tasks import PUBLIC_SEED, find_assignment, find_device, find_task
+
+app = typer.Typer(
+    help="Learn how a language model runs on hardware.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Notebooks to run at once.", show_default="the cores")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"opbook {version('opbook')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def lab(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where your notebooks live.")] = Path("workbook"),
+) -> None:
+    """Put the workbook in DIR, never over your work, and open JupyterLab. Other options go to JupyterLab."""
+    from opgrader.notebooks.lessons import install_workbook
+
+    options = context.args
+    if str(folder).startswith("-"):  # no DIR was given, so the first option was taken for it
+        folder, options = Path("workbook"), [str(folder), *options]
+    for path in install_workbook(folder):
+        print(f"Added {path}", flush=True)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in most containers
+        options = ["--allow-root", *options]
+    os.chdir(folder)
+    put_scripts_on_path()
+
+    from jupyterlab.labapp import main as open_jupyterlab
+
+    sys.argv = ["jupyter-lab", *options]
+    open_jupyterlab(options)
+
+
+@app.command()
+def check(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A notebook, or a .py file of answers.")],
+    task: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task. Can be repeated.")] = None,
+    device: Annotated[str, typer.Option(help="See `opbook devices`.")] = "auto",
+    seed: Annotated[int, typer.Option(help="Draws other values and shapes.")] = PUBLIC_SEED,
+    as_json: Json = False,
+) -> None:
+    """Check the answers in FILE. Exits 0 if all pass, 1 if some do not, 2 if it could not run."""
+    from opgrader.notebooks.check_file import check_file
+
+    wanted, device = list(dict.fromkeys(map(find_task, task or []))), find_device(device)
+    with terminal.errors.status("Checking"):
+        results, notes = check_file(file, wanted, device, seed)
+    for note in notes:
+        terminal.warn(note)
+    if as_json:
+        print(json.dumps({"tasks": [result.to_json() for result in results]}, indent=2))
+    else:
+        terminal.show_results(results, seed)
+    raise typer.Exit(int(any(result.status != "pass" for result in results)))
+
+
+@app.command()
+def init(course: Annotated[Path, typer.Argument(metavar="COURSE", help="The folder to make.")]) -> None:
+    """Make an nbgrader course with every assignment, and a secret seed for its hidden cases."""
+    from opgrader.course.create import create_course
+
+    create_course(course)
+    print(f"Hand out:             {course / 'release'}")
+    print(f"Put submissions in:   {course / 'submitted' / 'STUDENT' / 'ASSIGNMENT' / 'ASSIGNMENT.ipynb'}")
+    print(f"Keep from students:   {course / 'source'} and {course / 'opbook.toml'}")
+
+
+@app.command()
+def grade(
+    course: Annotated[Path, typer.Argument(metavar="COURSE", help="A folder made by `opbook init`.")],
+    assignment: Annotated[str | None, typer.Option(help="Only this assignment.")] = None,
+    device: Annotated[str | None, typer.Option(help="See `opbook devices`.", show_default="the course's")] = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Grade every submission, store the scores in gradebook.db and write the feedback pages."""
+    assignment, device = assignment and find_assignment(assignment), device and find_device(device)
+
+    from opgrader.course import grade as grading
+    from opgrader.course.settings import open_course
+
+    opened = open_course(course)
+    opened = replace(opened, device=device or opened.device)
+    submissions, strays = grading.find_submissions(opened, assignment)
+    for path in strays:
+        terminal.warn(f"{path} is not graded. A submission is submitted/STUDENT/ASSIGNMENT/ASSIGNMENT.ipynb.")
+    progress = grading.grade(opened, submissions, jobs or os.cpu_count() or 1)
+    outcomes = sorted(terminal.with_progress(progress, len(submissions)), key=lambda one: one.submission)
+    graded = [one for one in outcomes if isinstance(one, grading.Graded)]
+    if as_json:
+        print(json.dumps({"submissions": [one.to_json() for one in graded]}, indent=2))
+    else:
+        terminal.show_class(graded, course)
+    for one in outcomes:
+        if isinstance(one, grading.Ungraded):
+            terminal.warn(f"{one.submission.student}, {one.submission.assignment} has no result: {one.reason}")
+    raise typer.Exit(int(len(graded) < len(outcomes)))
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", show_default="a new opbook-demo")] = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Build a small class of sample submissions in DIR, and grade it."""
+    from opgrader.course.demo import create_demo
+
+    names = (Path("opbook-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
+    folder = folder or next(name for name in names if not name.exists())
+    with terminal.errors.status("Building the class"):
+        create_demo(folder)
+    grade(folder, jobs=jobs, as_json=as_json)
+
+
+@app.command()
+def devices(as_json: Json = False) -> None:
+    """List the devices that answers can run on."""
+    rows = [{"name": d.name, "simulated": d.simulated, "description": d.describe()} for d in all_devices().values()]
+    if as_json:
+        print(json.dumps({"devices": rows}, indent=2))
+        return
+    table = Table("Device", "Kind", "Here", box=None)
+    for row in rows:
+        table.add_row(str(row["name"]), "simulated" if row["simulated"] else "hardware", str(row["description"]))
+    terminal.out.print(table)
+
+
+def main() -> None:
+    try:
+        app(prog_name="opbook")
+    except (UsageError, OSError) as error:
+        terminal.warn(str(error))
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""An nbgrader course: making one, and grading it."""

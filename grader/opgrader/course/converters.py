@@ -1,0 +1,46 @@
+"""Runs nbgrader's own converters from Python."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from nbgrader.converters import NbGraderException
+from nbgrader.coursedir import CourseDirectory
+from traitlets.config import Config
+
+from opgrader.environment import put_scripts_on_path
+from opgrader.errors import UsageError
+
+
+class _Complaints(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage().strip())
+
+
+def convert(converter: type, root: Path, config: Config, work: Iterable[tuple[str, str]], **traits: Any) -> None:
+    """`work` is pairs of student and assignment."""
+
+    class Named(converter):
+        def init_notebooks(self) -> None:
+            # nbgrader would use the names as glob patterns, and miss a folder with a bracket in its path.
+            folders = {self._format_source(assignment, student): assignment for student, assignment in work}
+            self.assignments = {folder: [os.path.join(folder, f"{name}.ipynb")] for folder, name in folders.items()}
+
+    put_scripts_on_path()  # nbgrader runs the `alembic` command to stamp a new gradebook
+    log, complaints = logging.Logger("nbgrader"), _Complaints()
+    log.addHandler(complaints)
+    directory = CourseDirectory(config=config, root=str(root.resolve()), log=log)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # SQLAlchemy's, about nbgrader's use of it
+            Named(coursedir=directory, config=config, log=log, force=True, **traits).start()
+    except NbGraderException as error:
+        # It logs the real cause as a traceback, and raises only a pointer to the log.
+        causes = [message.splitlines()[-1] for message in complaints.messages if message.startswith("Traceback")]
+        raise UsageError(f"nbgrader could not finish: {(causes or [str(error)])[0]}") from None

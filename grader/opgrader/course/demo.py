@@ -1,0 +1,45 @@
+"""A small class of sample submissions: solved, blank, and with mistakes that students really make."""
+
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from opgrader.course.create import create_course
+from opgrader.notebooks import lessons
+from opgrader.tasks import ASSIGNMENTS, find_task
+
+# For each sample: the task, a piece of its solution, and what the sample has in its place.
+MISTAKES = {
+    ("sample-slips", "1-runtime"): [
+        ("runtime.strides", "if size != 1 and stride != step:", "if stride != step:"),
+        ("runtime.bf16", "(bits + 0x7FFF + odd) >> 16", "bits >> 16"),
+    ],
+    ("sample-slips", "2-ops"): [
+        ("ops.rope", "pos[i] * rates[j]", "i * rates[j]"),
+        ("ops.self_attention", "kv_len - q_len + i + 1", "i + 1"),
+    ],
+    ("sample-unsafe", "2-ops"): [
+        ("ops.embedding", "weight[row, j]", "weight[row - 1, j]"),
+        ("ops.rms_norm", "total += value * value", "total = f32(cast(out, total + value * value))"),
+    ],
+}
+
+
+def create_demo(root: Path) -> None:
+    create_course(root)
+    for assignment in ASSIGNMENTS:
+        _submit(root, "sample-solved", assignment, lessons.solved(assignment))
+        _submit(root, "sample-blank", assignment, lessons.blank(assignment))
+    for (student, assignment), mistakes in MISTAKES.items():
+        notebook = lessons.solved(assignment)
+        for task, right, wrong in mistakes:
+            cell = next(cell for cell in notebook.cells if cell.id == find_task(task).cell_id)
+            cell.source = cell.source.replace(right, wrong)
+        _submit(root, student, assignment, notebook)
+
+
+def _submit(root: Path, student: str, assignment: str, notebook: NotebookNode) -> None:
+    path = lessons.notebook_in(root / "submitted" / student, assignment)
+    path.parent.mkdir(parents=True)
+    nbformat.write(notebook, path)

@@ -1,0 +1,72 @@
+"""`opbook check`: one file, through the same run and judge as a graded submission."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from nbformat import NotebookNode, v4
+
+from opgrader.errors import UsageError
+from opgrader.notebooks import lessons
+from opgrader.notebooks.files import read_notebook, read_text
+from opgrader.notebooks.rebuild import rebuild
+from opgrader.results import Result
+from opgrader.tasks import ASSIGNMENTS, TASKS, choose_device
+from opgrader.tasks.spec import Task
+
+
+def check_file(path: Path, wanted: Sequence[Task], device: str, seed: int) -> tuple[list[Result], list[str]]:
+    """The results, and notes on what had to be repaired. With no task `wanted`, all that the file answers."""
+    notebook, tasks = _prepare(path, wanted)
+    for task in tasks:
+        choose_device(task, device)
+
+    # papermill takes seconds to import, which a mistyped name should not have to wait for.
+    from opgrader.notebooks.run import Job, run
+    from opgrader.notebooks.score import judge_run, packed_inputs
+
+    done = run(Job(notebook, packed_inputs(tasks, seed), path.resolve().parent, device))
+    return judge_run(done, tasks, seed, device), [*notebook.metadata.get("opbook", {}).get("notes", []), *done.notes]
+
+
+def _prepare(path: Path, wanted: Sequence[Task]) -> tuple[NotebookNode, Sequence[Task]]:
+    submitted = _read(path)
+    if assignment := _assignment_of(submitted):
+        tasks = ASSIGNMENTS[assignment]
+        if strangers := [task.id for task in wanted if task not in tasks]:
+            raise UsageError(f"{path.name} is the {assignment} notebook, which has no task {strangers[0]}.")
+        return rebuild(lessons.blank(assignment), submitted, tasks), wanted or tasks
+
+    sources = [cell.source for cell in submitted.cells if cell.cell_type == "code"]
+    tasks = tuple(wanted or (task for task in TASKS.values() if any(map(task.defined_in, sources))))
+    if not tasks:
+        raise UsageError(f"{path.name} answers no task. An answer has its task's name: linear, for ops.linear.")
+    if path.suffix.lower() == ".py":
+        # As a module, so that its `if __name__ == "__main__"` part does not run.
+        alias = "__import__('sys').modules['answers'] = __import__('__main__')"
+        sources.insert(0, f"__file__, __name__ = {str(path.resolve())!r}, 'answers'\n{alias}")
+    checks = [v4.new_code_cell(id=task.check_cell_id) for task in tasks]
+    return v4.new_notebook(cells=[*map(v4.new_code_cell, sources), *checks]), tasks
+
+
+def _read(path: Path) -> NotebookNode:
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder. Name a notebook or a .py file.")
+    if path.suffix.lower() == ".ipynb":
+        return read_notebook(path)
+    text = read_text(path)
+    if path.suffix.lower() != ".py":
+        raise UsageError(f"{path.name} is not a .ipynb or .py file, and no task takes any other kind.")
+    if any(f"\n# %% {task.check_cell_id}\n" in text for task in TASKS.values()):
+        return lessons.from_text(text)
+    return v4.new_notebook(cells=[v4.new_code_cell(text)])
+
+
+def _assignment_of(notebook: NotebookNode) -> str | None:
+    """By its cells, which outlast a new file name and stripped metadata."""
+    marks = {cell.id for cell in notebook.cells} | {cell.source.strip() for cell in notebook.cells}
+    counts = {
+        assignment: sum(len({task.cell_id, task.check_cell_id, f'check("{task.id}")'} & marks) for task in tasks)
+        for assignment, tasks in ASSIGNMENTS.items()
+    }
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] >= len(ASSIGNMENTS[best]) else None

@@ -1,0 +1,59 @@
+"""Reading the files that users bring."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+
+from opgrader.errors import UsageError
+
+FORMAT = 1  # of a workbook notebook: its cell ids, and `metadata.opbook`
+MOST_BYTES = 100 << 20
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise UsageError(f"{path.name} is larger than {MOST_BYTES >> 20} MB. Clear its outputs and save it again.")
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise UsageError(f"{path.name} does not exist.") from None
+    except OSError as error:
+        raise UsageError(f"{path.name} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path.name} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    """Its cells' types, sources and names. Outputs are dropped unread: they are no evidence of anything."""
+    text = read_text(path)
+    try:
+        data = json.loads(text)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise UsageError(f"{path.name} {_why_not_json(text, error)}.") from None
+    try:
+        cells = [_cell(cell) for cell in data["cells"]]
+        stamp = dict(data.get("metadata", {}).get("opbook", {}))
+        newer = stamp.get("format", FORMAT) > FORMAT
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise UsageError(f"{path.name} is JSON, but not a Jupyter notebook of version 4.") from None
+    if newer:
+        raise UsageError(f"{path.name} comes from a newer opbook. Upgrade opbook to read it.")
+    return nbformat.from_dict({"cells": cells, "metadata": {"opbook": stamp}})
+
+
+def _cell(cell: dict[str, Any]) -> dict[str, Any]:
+    name = (cell.get("metadata") or {}).get("nbgrader", {}).get("grade_id") or cell.get("id", "")
+    return {"cell_type": cell["cell_type"], "id": str(name), "source": "".join(cell["source"]).replace("\r\n", "\n")}
+
+
+def _why_not_json(text: str, error: Exception) -> str:
+    if not text.strip():
+        return "is empty"
+    if marker := re.search(r"^<{7}(?: |$)", text, re.MULTILINE):
+        line = text.count("\n", 0, marker.start()) + 1
+        return f"has a merge-conflict marker on line {line}. Resolve the conflict and save it again"
+    return f"is not a valid notebook. Its JSON is damaged or cut off: {error}"

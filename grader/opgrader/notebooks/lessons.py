@@ -1,0 +1,96 @@
+"""The lessons: authored once in solutions/, and released blank in assignments/.
+
+In a lesson, each cell's title is its id. A cell named after a task holds the answer, `TASK-check` scores it,
+and cells named `demo-...` are left out of grading.
+"""
+
+import copy
+import linecache
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from opgrader.notebooks.files import FORMAT
+from opgrader.tasks import ASSIGNMENTS, find_task
+from opgrader.tasks.spec import Namespace
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries both folders inside the package; a checkout has them at its root.
+DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1]
+
+DEMO = "demo-"
+
+
+def notebook_in(folder: Path, assignment: str) -> Path:
+    return folder / assignment / f"{assignment}.ipynb"
+
+
+def blank(assignment: str) -> NotebookNode:
+    return nbformat.read(notebook_in(DATA / "assignments", assignment), 4)
+
+
+def solved(assignment: str) -> NotebookNode:
+    """The lesson with its answers, as nbgrader's source notebook."""
+    notebook = from_text((DATA / "solutions" / f"{assignment}.py").read_text(encoding="utf-8"))
+    answers = {task.cell_id for task in ASSIGNMENTS[assignment] if task.points}
+    points = {task.check_cell_id: task.points for task in ASSIGNMENTS[assignment]}
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and not cell.id.startswith(DEMO):
+            cell.metadata.nbgrader = {
+                "grade": cell.id in points,
+                "grade_id": cell.id,
+                "locked": cell.id not in answers,
+                "schema_version": 3,
+                "solution": cell.id in answers,
+                "task": False,
+            } | ({"points": points[cell.id]} if cell.id in points else {})
+    notebook.metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+        "opbook": {"format": FORMAT, "assignment": assignment},
+    }
+    return nbformat.from_dict(notebook)
+
+
+def from_text(text: str) -> NotebookNode:
+    import jupytext
+
+    notebook = jupytext.reads(text, "py:percent")
+    for cell in notebook.cells:
+        # jupytext would draw a new id at each read.
+        cell.id, cell.metadata = cell.metadata.get("title", cell.id), NotebookNode()
+    return notebook
+
+
+def with_answers(notebook: NotebookNode, answers: Mapping[str, str]) -> NotebookNode:
+    """A copy in which these tasks' answer cells hold this code."""
+    notebook, sources = (copy.deepcopy(notebook), {find_task(task).cell_id: code for task, code in answers.items()})
+    for cell in notebook.cells:
+        cell.source = sources.get(cell.id, cell.source)
+    return notebook
+
+
+def load_answers(notebook: NotebookNode) -> Namespace:
+    """Runs a trusted lesson's set-up and answer cells in this process."""
+    namespace: Namespace = {"__name__": "__main__"}
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and not cell.id.startswith(DEMO) and not cell.id.endswith("-check"):
+            # As in IPython, the name follows the content, and a kernel finds its source under it.
+            filename = f"<{cell.id} {hash(cell.source):x}>"
+            linecache.cache[filename] = (len(cell.source), None, (cell.source + "\n").splitlines(True), filename)
+            exec(compile(cell.source, filename, "exec"), namespace)
+    return namespace
+
+
+def install_workbook(folder: Path) -> list[Path]:
+    """Copies in the notebooks that are missing, and returns them. One that exists is never touched."""
+    added = []
+    for assignment in ASSIGNMENTS:
+        if not (path := notebook_in(folder, assignment)).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(notebook_in(DATA / "assignments", assignment), path)
+            added.append(path)
+    return added

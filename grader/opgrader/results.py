@@ -1,0 +1,47 @@
+"""What a check concludes."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Status = Literal["pass", "fail", "error", "timeout", "unanswered"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+    line: int | None = None
+    code: str = ""  # the text of that line
+    causes: tuple[str, ...] = ()  # the known mistakes that fit, likeliest first
+    case: str = ""
+    script: tuple[str, ...] = ()  # the calls that led here
+    failing_cases: int = 0
+
+    def to_json(self) -> dict[str, Any]:
+        message = f"{self.case}: {self.message}" if self.case else self.message
+        if self.causes:
+            message += f". Likely cause: {self.causes[0]}"
+        return {"kind": self.kind, "message": message, "line": self.line}
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    device: str
+    status: Status
+    points: float
+    max_points: float
+    findings: tuple[Finding, ...] = ()
+    groups: tuple[tuple[str, bool], ...] = ()  # each group of cases, and whether all of them passed
+    cases: int = 0
+    case_to_try: int | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "device": self.device,
+            "status": self.status,
+            "points": self.points,
+            "max_points": self.max_points,
+            "findings": [finding.to_json() for finding in self.findings],
+        }

@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from opbook.dtypes import DType, f16, f32
+from opgrader.tasks.ops.kernel_task import Draw, KernelTask, Mistake, draw
+from opgrader.tasks.ops.numbers import Rng, matrix_shapes, normal, rounded, some_scale
+
+
+def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
+    for shape in matrix_shapes(rng):
+        scale = some_scale(rng, 1e-3, 1e3)
+        yield draw(a=normal(rng, shape, dtype, scale), b=normal(rng, shape, dtype, scale * some_scale(rng, 0.1, 4)))
+    # Sums exactly between two neighbours, where only ties-to-even is right.
+    start = {f32: 2**24, f16: 2**11}.get(dtype, 2**8)
+    yield draw(a=rounded([[start] * 4], dtype), b=rounded([[1, 3, 5, 7]], dtype))
+
+
+TASK = KernelTask(
+    id="ops.add",
+    points=0,
+    names=("add",),
+    draws=draws,
+    reference=lambda a, b: a + b,
+    mistakes=(
+        Mistake("b is never added.", lambda a, b: a),
+        Mistake("b is subtracted.", lambda a, b: a - b),
+        Mistake("every row uses row 0 of b.", lambda a, b: a + b[:1]),
+    ),
+)

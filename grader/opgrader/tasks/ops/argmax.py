@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from opbook.dtypes import DType, f16
+from opgrader.tasks.ops.kernel_task import KERNEL_RULES, LIBRARY_CALLS, Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.tasks.ops.numbers import Rng, between, normal, odd, rounded, some_scale
+
+
+def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
+    def with_peak(n: int, *places: int, mean: float = 0.0, scale: float = 0.0) -> Draw:
+        scale = scale or some_scale(rng, 1e-2, 1e2)
+        vals = np.clip(rng.standard_normal(n), -3, 3)
+        vals[rng.integers(n)] = -5  # the largest in size is not the largest
+        vals[list(places)] = rng.uniform(3.2, 4)
+        return draw(len(places) > 1 and "tie", mean < 0 and "negative", vals=rounded((vals + mean) * scale, dtype))
+
+    yield with_peak(1, 0)
+    yield with_peak(1, 0, mean=-9)
+    yield with_peak(3, 1, 2)
+    yield with_peak(4, 0, 1, 2, 3)
+    for n in (2, 7, 64, odd(rng, 129, 255), odd(rng, 1025, 2047), 4096, odd(rng, 4097, 5000)):
+        yield with_peak(n, 0)
+        yield with_peak(n, n - 1)
+        yield with_peak(n, between(rng, 0, n // 2 - 1), n - 1)
+        yield with_peak(n, between(rng, 0, n - 1), mean=-9)
+        yield with_peak(n, *rng.permutation(n)[:2])
+        yield with_peak(n, *rng.permutation(n)[:5])
+    yield with_peak(odd(rng, 70_001, 71_000), between(rng, 66_000, 70_000))
+    yield with_peak(40_000, between(rng, 9_000, 10_000), between(rng, 33_000, 39_000))
+    yield with_peak(9, between(rng, 1, 8), mean=-9, scale=4e3 if dtype == f16 else 1e23)
+    masked = normal(rng, 11, dtype, mean=-9)
+    masked[[0, 1, 4, 10]] = -np.inf
+    yield draw("negative", vals=masked)
+    # Neighbours one step apart, which a tolerance or a narrower type would call equal.
+    near = rounded(np.full(6, rng.uniform(1, 1.9)), dtype)
+    near.view(f"u{dtype.itemsize}")[between(rng, 1, 4)] += 1
+    yield draw(vals=near)
+
+
+def at(vals: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+    return index.reshape(1), vals[index].reshape(1)
+
+
+def from_zero(vals: Tensor) -> tuple[Tensor, Tensor]:
+    return vals.clamp(min=0).argmax().reshape(1), vals.max().clamp(min=0).reshape(1)
+
+
+TASK = KernelTask(
+    id="ops.argmax",
+    points=3,
+    names=("argmax",),
+    outputs=("max_idx", "max_val"),
+    draws=draws,
+    reference=lambda vals: at(vals, vals.argmax()),
+    rules=replace(KERNEL_RULES, names=(*LIBRARY_CALLS, "argmax", "argmin", "nanargmax", "argsort", "argpartition")),
+    mistakes=(
+        Mistake(
+            "the last of several equal values wins. Only a strictly larger value may replace the best so far.",
+            lambda vals: at(vals, len(vals) - 1 - vals.flip(0).argmax()),
+        ),
+        Mistake("the best so far starts at 0, which beats every negative value. Start from vals[0].", from_zero),
+        Mistake("sizes are compared, so the sign is lost.", lambda vals: at(vals, vals.abs().argmax())),
+        Mistake("this is the smallest value.", lambda vals: at(vals, vals.argmin())),
+        Mistake("the loop stops before the last element.", lambda vals: at(vals, vals[:-1].argmax())),
+        Mistake("element 0 is never a candidate.", lambda vals: at(vals, vals[1:].argmax() + 1)),
+    ),
+    symptoms={
+        "tie": "a tie is not going to the first index.",
+        "negative": "the best so far starts above some of the values. Start from vals[0].",
+    },
+)

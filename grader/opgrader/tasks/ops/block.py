@@ -1,0 +1,166 @@
+"""The stage's last task: a transformer block, wired by the student, on the student's kernels."""
+
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from opbook.devices.cpu.kernel import Kernel, after_each_call, as_kernel
+from opbook.dtypes import DTYPES, DType, bits, f32
+from opgrader.results import Finding
+from opgrader.tasks.ops import add, linear, rms_norm, rope, self_attention, swiglu
+from opgrader.tasks.ops.compare import Reference, compare
+from opgrader.tasks.ops.harness import loop_time_limit
+from opgrader.tasks.ops.kernel_task import KERNEL_RULES, Tensor, as_tensors
+from opgrader.tasks.ops.numbers import Rng, between, normal, odd, rounded, some_scale
+from opgrader.tasks.spec import Case, Namespace, Task
+
+PARTS = {module.TASK.names[0]: module.TASK for module in (rms_norm, linear, rope, self_attention, add, swiglu)}
+PARAMETERS = {
+    "rms_norm": ("x", "weight", "eps"),
+    "linear": ("x", "weight", "bias"),
+    "rope": ("x", "pos", "theta"),
+    "self_attention": ("q", "k", "v", "scale"),
+    "add": ("a", "b"),
+    "swiglu": ("gate", "up"),
+}
+
+# A slip is a way to wire the block wrongly, which `reference` can follow.
+SLIPS = {
+    "k unturned": "RoPE is applied to q but not to k.",
+    "v turned": "RoPE is applied to v. Only q and k carry positions.",
+    "no scale": "the attention scale is not 1 / sqrt(head_dim).",
+    "no bias": "the biases of q, k and v are left out.",
+    "normed residual": "the first residual adds the normalised input. It adds x itself.",
+    "first residual": "the first residual is missing: h = x + the attention's output.",
+    "second residual": "the second residual adds x. It adds h, the result of the attention half.",
+    "one norm": "the second rms_norm uses attn_norm. It has a weight of its own, mlp_norm.",
+    "swapped": "gate and up are swapped.",
+}
+
+
+def draw_weights(rng: Rng, dtype: DType, hidden: int, heads: int, kv_heads: int, d: int, size: float) -> dict[str, Any]:
+    """Each half of the block adds values of about `size`, so that neither it nor the residual hides the other."""
+    inner = odd(rng, hidden, 2 * hidden)
+
+    def matrix(rows: int, columns: int, scale: float = 1.0) -> np.ndarray:
+        return normal(rng, (rows, columns), dtype, scale / columns**0.5)
+
+    weights: dict[str, Any] = {"heads": heads, "kv_heads": kv_heads, "head_dim": d}
+    weights |= {"eps": float(np.float32(size**2 * rng.uniform(0.1, 0.5))), "theta": float(rng.choice([20, 500]))}
+    for name, count in (("q", heads), ("k", kv_heads), ("v", kv_heads)):
+        weights |= {name: matrix(count * d, hidden), f"{name}_bias": normal(rng, count * d, dtype, 0.5)}
+    weights |= {name: normal(rng, hidden, dtype, 0.4, mean=2.5) for name in ("attn_norm", "mlp_norm")}
+    weights |= {"gate": matrix(inner, hidden), "up": matrix(inner, hidden)}
+    return weights | {"o": matrix(hidden, heads * d, size), "down": matrix(hidden, inner, size)}
+
+
+def reference(
+    x: Tensor, pos: Tensor, w: Any, slip: str = "", store: Callable[[Tensor], Tensor] = lambda t: t
+) -> Tensor:
+    """`store` is applied wherever a kernel would write its output."""
+
+    def project(name: str, h: Tensor, turned: bool) -> Tensor:
+        bias = None if slip == "no bias" else getattr(w, f"{name}_bias")
+        heads = store(linear.reference(h, getattr(w, name), bias)).reshape(len(x), -1, w.head_dim)
+        return store(rope.reference(heads, pos, w.theta)) if turned else heads
+
+    normed = store(rms_norm.reference(x, w.attn_norm, w.eps))
+    q, k = project("q", normed, True), project("k", normed, slip != "k unturned")
+    v = project("v", normed, slip == "v turned")
+    mixed = store(self_attention.reference(q, k, v, 1.0 if slip == "no scale" else w.head_dim**-0.5))
+    residual = {"normed residual": normed, "first residual": 0}.get(slip, x)
+    h = store(residual + store(mixed.flatten(1) @ w.o.T))
+    normed = store(rms_norm.reference(h, w.attn_norm if slip == "one norm" else w.mlp_norm, w.eps))
+    gate, up = store(normed @ w.gate.T), store(normed @ w.up.T)
+    gated = store(swiglu.reference(*((up, gate) if slip == "swapped" else (gate, up))))
+    return store((x if slip == "second residual" else h) + store(gated @ w.down.T))
+
+
+def bounded(inputs: dict[str, Any], dtype: DType, slip: str = "") -> Reference:
+    """Errors compound along the block, so the bound is a multiple of what rounding at each store really does."""
+    x, pos = as_tensors({"x": inputs["x"], "pos": inputs["pos"]}).values()
+    w = SimpleNamespace(**as_tensors(inputs["w"]))
+    exact = reference(x, pos, w, slip).numpy()
+    stored = reference(x, pos, w, slip, lambda t: as_tensors({"t": rounded(t.numpy(), dtype)})["t"]).numpy()
+    noise = np.sqrt(np.mean((stored - exact) ** 2))
+    # In f32 the sums and angles inside the kernels, not the stores, are most of the error.
+    return Reference(exact, np.full(exact.shape, noise * (1000 if dtype == f32 else 16)))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BlockTask(Task):
+    agreement = 0.5
+
+    def cases(self, rng: Rng) -> Iterator[Case]:
+        for dtype in DTYPES.values():
+            for seq, hidden, heads, kv_heads, d in [
+                (3, 16, 2, 2, 8),
+                (between(rng, 5, 9), 40, 6, 2, 4),
+                (1, 48, 4, 1, 16),
+            ]:
+                size = some_scale(rng, 0.05, 0.3)
+                x, pos = (normal(rng, (seq, hidden), dtype, size), np.cumsum(rng.integers(1, 5, seq), dtype=np.int64))
+                inputs = {"x": x, "pos": pos, "w": draw_weights(rng, dtype, hidden, heads, kv_heads, d, size)}
+                label = f"{dtype}   x=({seq},{hidden}) heads={heads} kv_heads={kv_heads} head_dim={d}"
+                yield Case(dtype.name, label, inputs, bounded(inputs, dtype), hidden)
+
+    def observe(self, answers: Namespace, inputs: Any) -> Any:
+        names = {kernel.function: name for name in PARTS if (kernel := as_kernel(answers[name]))}
+        given, calls = copy.deepcopy(inputs), []
+
+        def record(kernel: Kernel, arguments: tuple[Any, ...]) -> None:
+            if kernel.function in names:
+                # A call that works in place has lost its input, so it cannot be judged by itself.
+                in_place = any(np.may_share_memory(arguments[0], other) for other in arguments[1:])
+                plain = [a.item() if isinstance(a, np.generic) else copy.copy(a) for a in arguments]
+                calls.append([names[kernel.function], None if in_place else plain])
+
+        with after_each_call(record), loop_time_limit():
+            out = answers["block"](given["x"], given["pos"], SimpleNamespace(**given["w"]))
+        before, after = ({"x": i["x"], "pos": i["pos"]} | i["w"] for i in (inputs, given))
+        modified = [n for n, a in before.items() if isinstance(a, np.ndarray) and (bits(a) != bits(after[n])).any()]
+        return {"out": out if isinstance(out, np.ndarray) else None, "calls": calls, "modified": modified}
+
+    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
+        dtype, out = DTYPES[case.group], observed["out"]
+        for name in observed["modified"]:
+            yield Finding("input-modified", f"{name} is an input, but it was changed")
+        if out is None or out.dtype != dtype.dtype:
+            yield Finding("wrong-value", f"block must return an array in x's dtype, {dtype}")
+        elif findings := list(compare("out", out, case.expected)):
+            slips = (hint for slip, hint in SLIPS.items() if not bounded(case.inputs, dtype, slip).misses(out).any())
+            causes = tuple(_faulty_kernels(observed["calls"], dtype)) or tuple(slips)
+            yield from (replace(finding, causes=causes) for finding in findings)
+        elif unused := [name for name in PARTS if all(name != call[0] for call in observed["calls"])]:
+            yield Finding(
+                "forbidden", f"block must do its arithmetic with your kernels, but never calls {unused[0]}(...)"
+            )
+
+    def unpack(self, case: Case) -> tuple[Any, Any]:
+        x, pos, w = copy.deepcopy(case.inputs).values()
+        return (x, pos, SimpleNamespace(**w)), rounded(case.expected.values, DTYPES[case.group])
+
+    def how_to_try(self, case: Case) -> str:
+        return f'x, pos, w = check.inputs("{self.id}")'
+
+
+def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[str]:
+    """Holds each call against its own operator's reference, to tell a wrong kernel from wrong wiring."""
+    for name, arguments in calls:
+        if arguments is None:
+            continue
+        out, *rest = arguments
+        try:
+            expected, _ = PARTS[name].case(dtype, dict(zip(PARAMETERS[name], rest, strict=True))).expected
+        except (RuntimeError, IndexError, ValueError):  # the wiring gave it shapes that make no sense
+            continue
+        if out.shape == expected["out"].values.shape and expected["out"].misses(out).any():
+            yield f"your {name} kernel gives a wrong result for the inputs that it gets here. See ops.{name}."
+            return
+
+
+TASK = BlockTask(id="ops.block", points=6, names=("block",), needs=tuple(PARTS), rules=KERNEL_RULES)

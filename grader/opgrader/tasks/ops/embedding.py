@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from opbook.dtypes import DType
+from opgrader.tasks.ops.kernel_task import KERNEL_RULES, LIBRARY_CALLS, Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.tasks.ops.numbers import Rng, between, matrix_shapes, normal, odd, some_scale
+
+
+def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
+    sizes = [(n, between(rng, 4, 9), d) for n, d in matrix_shapes(rng)]
+    # The last vocabulary has ids that do not fit in 16 bits.
+    for n, vocab, d in [*sizes, (3, 1, 2), (4, odd(rng, 300, 400), 3), (9, odd(rng, 70_000, 71_000), 1)]:
+        index = rng.integers(vocab, size=n)
+        if n > 3:
+            index[rng.permutation(n)[:3]] = 0, vocab - 1, vocab - 1
+        yield draw(index=index.astype(np.int64), weight=normal(rng, (vocab, d), dtype, some_scale(rng, 1e-3, 1e3)))
+
+
+def by_position(index: Tensor, weight: Tensor) -> Tensor:
+    return weight[list(range(len(index)))]
+
+
+TASK = KernelTask(
+    id="ops.embedding",
+    points=3,
+    names=("embedding",),
+    draws=draws,
+    reference=lambda index, weight: weight[index],
+    rules=replace(KERNEL_RULES, names=(*LIBRARY_CALLS, "take", "take_along_axis")),
+    mistakes=(
+        Mistake("row i of the table is copied. The row to copy is index[i].", by_position),
+        Mistake("every row uses index[0].", lambda index, weight: weight[index[:1].expand(len(index))]),
+        Mistake(
+            "the ids are read as if they began at 1. They count from 0.",
+            lambda index, weight: weight[(index - 1).clamp(min=0)],
+        ),
+    ),
+)

@@ -1,0 +1,84 @@
+"""Runs a student's kernel: traced on the small cases, then compiled, on threads, on all of them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from opbook.devices.cpu.kernel import Kernel
+from opbook.devices.cpu.trace import Tracer
+from opbook.dtypes import bits, is_poison, poisoned
+from opbook.errors import Fault
+from opgrader.tasks.spec import as_fault
+
+# Array accesses traced for each dtype, at some microseconds each.
+STEPS_PER_DTYPE = 8_000
+# Spent only while some prange has yet to run twice, as when it is over tiles bigger than the small cases.
+EXTRA_STEPS = 800_000
+LOOP_SECONDS = 10.0
+_MARGIN = 64
+
+
+def trace(kernel: Kernel, inputs: list[Any]) -> dict[int, list[Fault]]:
+    """The faults that plain Python finds, by case."""
+    tracer, faults, extra = Tracer(), {}, EXTRA_STEPS
+    spent: Counter[str] = Counter()
+    for number, one in enumerate(inputs):
+        steps = STEPS_PER_DTYPE - spent[one["dtype"]]
+        hunting = steps <= 0 and one["dtype"] == inputs[0]["dtype"] and min(tracer.iterations.values(), default=2) < 2
+        if hunting:
+            steps = min(extra, EXTRA_STEPS // 4)
+        if steps <= 0:
+            continue
+        call = Call(one)
+        tracer.steps_left = steps
+        try:
+            tracer.run(kernel, kernel.bind(*call.arguments), call.input_arrays)
+        except NotImplementedError as error:
+            tracer.faults.append(as_fault(error))
+        except Exception:
+            pass  # out of steps, or an error on which the compiled run has the last word
+        faults[number] = tracer.faults
+        spent[one["dtype"]] += steps - int(tracer.steps_left)
+        extra -= (steps - int(tracer.steps_left)) * hunting
+    return faults
+
+
+@contextmanager
+def loop_time_limit() -> Iterator[None]:
+    from opbook.devices.cpu.guards import seconds_allowed
+
+    token = seconds_allowed.set(LOOP_SECONDS)
+    try:
+        yield
+    finally:
+        seconds_allowed.reset(token)
+
+
+class Call:
+    """Fresh arguments for one case: poisoned outputs and copied inputs, each between poisoned margins."""
+
+    def __init__(self, inputs: Any) -> None:
+        self._originals = inputs["arguments"]
+        self._margins: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self.outputs = {name: self._allocate(name, *layout) for name, layout in inputs["outputs"].items()}
+        self.input_arrays = {}
+        for name, value in self._originals.items():
+            if isinstance(value, np.ndarray):
+                self.input_arrays[name] = self._allocate(name, value.shape, value.dtype)
+                self.input_arrays[name][...] = value
+        self.arguments = (*self.outputs.values(), *(self._originals | self.input_arrays).values())
+
+    def _allocate(self, name: str, shape: Any, dtype: Any) -> np.ndarray:
+        buffer = poisoned(math.prod(shape) + 2 * _MARGIN, dtype)
+        self._margins[name] = buffer[:_MARGIN], buffer[-_MARGIN:]
+        return buffer[_MARGIN:-_MARGIN].reshape(shape)
+
+    def damage(self) -> dict[str, list[str]]:
+        return {
+            "overrun": [name for name, sides in self._margins.items() if not all(is_poison(s).all() for s in sides)],
+            "modified": [n for n, a in self.input_arrays.items() if (bits(a) != bits(self._originals[n])).any()],
+        }

@@ -1,0 +1,171 @@
+"""A task whose answer is one kernel, compared with a float64 reference in each dtype."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from opbook.devices.cpu.kernel import Kernel, as_kernel
+from opbook.dtypes import DTYPES, DType, f32
+from opbook.errors import Fault
+from opgrader.results import Finding
+from opgrader.tasks.forbidden import Rules
+from opgrader.tasks.ops import harness
+from opgrader.tasks.ops.compare import Reference, compare
+from opgrader.tasks.ops.numbers import Rng, allowed_error, rounded
+from opgrader.tasks.spec import Case, Namespace, Outcome, Task
+
+Tensor = Any  # a torch.Tensor in float64, or int64 for indices
+
+LIBRARY_CALLS = (
+    "@",
+    "dot",
+    "matmul",
+    "vdot",
+    "vecdot",
+    "inner",
+    "einsum",
+    "tensordot",
+    "linalg",
+    "convolve",
+    "correlate",
+    "objmode",
+)
+KERNEL_RULES = Rules(names=LIBRARY_CALLS, reason="it hands the work to a library. Write the loops")
+
+HALF = "half"  # the trait of every f16 and bf16 case
+
+
+@dataclass(frozen=True)
+class Draw:
+    arguments: dict[str, Any]
+    traits: frozenset[str]
+
+
+def draw(*traits: str | bool, **arguments: Any) -> Draw:
+    """The arguments that follow a kernel's outputs, in order. A trait may be `condition and "name"`."""
+    return Draw(arguments, frozenset(trait for trait in traits if isinstance(trait, str)))
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A wrong reference, and what to tell a student whose output matches it."""
+
+    hint: str
+    reference: Callable[..., Any]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class KernelTask(Task):
+    draws: Callable[[Rng, DType], Iterable[Draw]]
+    reference: Callable[..., Any]
+    # The most by which computing in f32 can miss. Without one, the result must be rounded exactly.
+    error: Callable[..., Tensor] | None = None
+    mistakes: tuple[Mistake, ...] = ()
+    outputs: tuple[str, ...] = ("out",)
+    rules: Rules = field(default=KERNEL_RULES)
+
+    agreement = 0.5
+
+    def cases(self, rng: Rng) -> Iterator[Case]:
+        for dtype in DTYPES.values():
+            for drawn in self.draws(rng, dtype):
+                yield self.case(dtype, drawn.arguments, drawn.traits)
+
+    def case(self, dtype: DType, arguments: dict[str, Any], traits: frozenset[str] = frozenset()) -> Case:
+        tensors = as_tensors(arguments)
+        computing = self.error(**tensors).numpy() if self.error else None
+        exact = self._evaluate(self.reference, tensors)
+        outputs = {name: (v.shape, "int64" if v.dtype == np.int64 else dtype.dtype.name) for name, v in exact.items()}
+        expected = {name: _reference(values, computing, dtype) for name, values in exact.items()}
+        size = sum(array.size for array in (*exact.values(), *arguments.values()) if isinstance(array, np.ndarray))
+        inputs = {"dtype": dtype.name, "outputs": outputs, "arguments": arguments}
+        traits |= {HALF} if dtype != f32 else set()
+        return Case(dtype.name, label(dtype, arguments), inputs, (expected, computing), size, traits)
+
+    def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
+        traced = harness.trace(kernel_named(self.names[0], answers), inputs)
+        found = [tuple(traced.get(number, ())) for number in range(len(inputs))]
+        kinds = {fault.kind for faults in found for fault in faults}
+        # What a racing kernel computes depends on the timing, and a score must not.
+        if "race" in kinds or all(faults and faults[-1].kind == "unanswered" for faults in traced.values()):
+            yield from (Outcome(faults=faults) for faults in found)
+            return
+        for faults, outcome in zip(found, super().run(answers, inputs), strict=False):
+            yield replace(outcome, faults=faults + outcome.faults)
+
+    def observe(self, answers: Namespace, inputs: Any) -> Any:
+        call = harness.Call(inputs)
+        with harness.loop_time_limit():
+            kernel_named(self.names[0], answers)(*call.arguments)
+        return {"outputs": call.outputs, **call.damage()}
+
+    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
+        for name in observed["overrun"]:
+            yield Finding("out-of-bounds", f"the memory beside {name} was overwritten")
+        for name in observed["modified"]:
+            yield Finding("input-modified", f"{name} is an input, but it was changed")
+        outputs = {name: observed["outputs"][name] for name in self.outputs}
+        findings = [f for name, got in outputs.items() for f in compare(name, got, case.expected[0][name])]
+        causes = tuple(m.hint for m in self.mistakes if self._explains(m, case, outputs)) if findings else ()
+        yield from (replace(finding, causes=causes) for finding in findings)
+
+    def unpack(self, case: Case) -> tuple[Any, Any]:
+        arguments = [a.copy() if isinstance(a, np.ndarray) else a for a in case.inputs["arguments"].values()]
+        layouts = case.inputs["outputs"]
+        expected = [reference.values.astype(layouts[name][1]) for name, reference in case.expected[0].items()]
+        return _one_or_tuple(arguments), _one_or_tuple(expected)
+
+    def how_to_try(self, case: Case) -> str:
+        return f'{", ".join(case.inputs["arguments"])} = check.inputs("{self.id}")'
+
+    def _evaluate(self, reference: Callable[..., Any], tensors: dict[str, Any]) -> dict[str, np.ndarray]:
+        results = reference(**tensors)
+        results = results if isinstance(results, tuple) else (results,)
+        return {name: result.numpy() for name, result in zip(self.outputs, results, strict=True)}
+
+    def _explains(self, mistake: Mistake, case: Case, outputs: dict[str, np.ndarray]) -> bool:
+        expected, computing = case.expected
+        try:
+            wrong = self._evaluate(mistake.reference, as_tensors(case.inputs["arguments"]))
+        except (IndexError, RuntimeError):  # the mistake does not fit this case's shapes
+            return False
+        dtype = DTYPES[case.group]
+        matches = not any(_reference(wrong[n], computing, dtype).misses(got).any() for n, got in outputs.items())
+        return matches and any(expected[name].misses(wrong[name]).any() for name in outputs)
+
+
+def kernel_named(name: str, answers: Namespace) -> Kernel:
+    if kernel := as_kernel(answers[name]):
+        return kernel
+    raise Fault("forbidden", f"{name} must be a kernel: put @kernel above its def")
+
+
+def as_tensors(arguments: dict[str, Any]) -> dict[str, Any]:
+    import torch
+
+    def convert(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array.astype(np.int64 if array.dtype == np.int64 else np.float64))
+
+    return {name: convert(a) if isinstance(a, np.ndarray) else a for name, a in arguments.items()}
+
+
+def label(dtype: DType, arguments: dict[str, Any]) -> str:
+    def brief(value: Any) -> str:
+        if not isinstance(value, np.ndarray):
+            return f"{value:g}" if isinstance(value, float) else str(value)
+        return str(value.tolist() if value.dtype == np.int64 and value.size <= 5 else value.shape).replace(" ", "")
+
+    return f"{dtype}   " + " ".join(f"{name}={brief(value)}" for name, value in arguments.items())
+
+
+def _reference(exact: np.ndarray, computing: np.ndarray | None, dtype: DType) -> Reference:
+    if computing is not None and computing.shape == exact.shape:
+        return Reference(exact, allowed_error(exact, computing, dtype))
+    values = exact if exact.dtype == np.int64 else rounded(exact, dtype)
+    return Reference(values.astype(np.float64), np.zeros(exact.shape))
+
+
+def _one_or_tuple(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else tuple(values)

@@ -1,0 +1,155 @@
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from opbook.dtypes import DType, f16
+from opgrader.tasks.ops.kernel_task import HALF, Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.tasks.ops.numbers import U32, Rng, between, normal, odd, rounded, some_scale, sum_error
+
+
+def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
+    def case(q_len: int, kv_len: int, heads: int, kv_heads: int, d: int, dv: int, v_mean: float = 0.0) -> Draw:
+        scale, k_scale = some_scale(rng, 0.3, 3) / d**0.5, some_scale(rng, 0.25, 4)
+        # Scores a unit or two apart: no key is ignored, and none takes all the weight.
+        q = normal(rng, (q_len, heads, d), dtype, rng.uniform(0.8, 1.6) / (scale * k_scale * d**0.5))
+        k = normal(rng, (kv_len, kv_heads, d), dtype, k_scale)
+        v = normal(rng, (kv_len, kv_heads, dv), dtype, some_scale(rng, 0.05, 20), v_mean)
+        traits = d != dv and "dv", q_len < kv_len and "cache", heads > kv_heads and "groups"
+        return draw(*traits, q=q, k=k, v=v, scale=float(np.float32(scale)))
+
+    yield case(1, 1, 1, 1, 1, 1)
+    yield case(2, 2, 1, 1, 2, 2)
+    yield case(1, 3, 2, 1, 4, 4)
+    yield case(2, 3, 1, 1, 2, 4)
+    yield case(3, 3, 2, 2, 3, 2)
+    yield case(2, 4, 4, 2, 3, 3)
+    yield case(3, 3, 6, 2, 2, 2)
+    yield case(between(rng, 3, 6), between(rng, 7, 12), 6, 3, odd(rng, 5, 9), 2 * between(rng, 2, 6))
+    yield case(2, 3, 4 * odd(rng, 17, 20), 4, 2, 2)
+    yield case(n := odd(rng, 65, 75), n, 2, 2, 4, 4)
+    yield case(odd(rng, 17, 35), odd(rng, 129, 160), 4, 2, 64, 64)
+    yield case(2, odd(rng, 257, 300), 2, 1, odd(rng, 129, 140), 2 * between(rng, 65, 70))
+    yield case(2, 3, 1, 1, 4096, 4096)
+    yield case(1, odd(rng, 4097, 4200), 2, 1, 8, 8)
+    yield case(2, between(rng, 2048, 3000), 1, 1, 4, 4, v_mean=2.0)
+
+    def offset(size: float, sign: int, *traits: str) -> Draw:
+        """Scores near sign * size**2, and a few units apart. Every product and sum is exact in f32."""
+        q, k = np.ones((3, 2, 2)), rng.integers(-2, 3, (4, 1, 2)).astype(float)
+        q[..., 0], k[..., 0] = size, sign * size
+        v = normal(rng, (4, 1, 2), dtype)
+        return draw(*traits, "cache", "groups", q=rounded(q, dtype), k=rounded(k, dtype), v=v, scale=1.0)
+
+    yield offset(32, 1, "extreme")
+    yield offset(32, -1, "extreme", "negative")
+    yield offset(320, 1, "extreme")  # the scores overflow f16
+    # Scores far below any number that might be picked to stand for minus infinity. One key wins each row.
+    size = 2.0 ** (13 if dtype == f16 else 38)
+    q, k = np.full((3, 1, 4), size), np.repeat(-size * (2 + rng.permutation(3)), 4).reshape(3, 1, 4)
+    v = normal(rng, (3, 1, 4), dtype)
+    yield draw("extreme", "negative", "vast", q=rounded(q, dtype), k=rounded(k, dtype), v=v, scale=16.0)
+
+
+def spread(kv: Tensor, heads: int) -> Tensor:
+    return kv.repeat_interleave(heads // kv.shape[1], dim=1)
+
+
+def scores(q: Tensor, k: Tensor, scale: float) -> Tensor:
+    """(heads, q_len, kv_len)."""
+    return q.transpose(0, 1) @ spread(k, q.shape[1]).permute(1, 2, 0) * scale
+
+
+def hidden(s: Tensor, shift: int = 0) -> Tensor:
+    _, q_len, kv_len = s.shape
+    return s.new_ones(q_len, kv_len).triu(kv_len - q_len + 1 + shift).bool()
+
+
+def weights(s: Tensor, shift: int = 0) -> Tensor:
+    return s.masked_fill(hidden(s, shift), -math.inf).softmax(-1)
+
+
+def reference(q: Tensor, k: Tensor, v: Tensor, scale: float, weigh: Callable[[Tensor], Tensor] = weights) -> Tensor:
+    return (weigh(scores(q, k, scale)) @ spread(v, q.shape[1]).transpose(0, 1)).transpose(0, 1)
+
+
+def error(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
+    """A score that is off by e moves its key's weight by a share e, and the result towards that key's value."""
+    p = weights(scores(q, k, scale))[..., None]
+    score_error = sum_error(q.shape[2]) * scores(q.abs(), k.abs(), abs(scale))[..., None] + 8 * U32
+    values = spread(v, q.shape[1]).transpose(0, 1)[:, None]
+    out = (p * values).sum(2, keepdim=True)
+    moved = (p * score_error * (values - out).abs()).sum(2)
+    return (moved + 2 * sum_error(len(k)) * (p * values.abs()).sum(2)).transpose(0, 1)
+
+
+def weighed(hint: str, weigh: Callable[[Tensor], Tensor]) -> Mistake:
+    return Mistake(hint, partial(reference, weigh=weigh))
+
+
+def interleaved_heads(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
+    group = q.shape[1] // k.shape[1]
+    return reference(q, k.repeat(1, group, 1), v.repeat(1, group, 1), scale)
+
+
+def unshifted(s: Tensor) -> Tensor:
+    grown = s.masked_fill(hidden(s), -math.inf).exp()
+    return grown / grown.sum(-1, keepdim=True)
+
+
+def unnormalised(s: Tensor) -> Tensor:
+    p = weights(s)
+    return p / p.amax(-1, keepdim=True)
+
+
+FINITE_MASK = (
+    "a large finite number stands for minus infinity, in the mask or as the first maximum, and real scores "
+    "are lower still. Skip the hidden keys, and use -math.inf."
+)
+
+TASK = KernelTask(
+    id="ops.self_attention",
+    points=9,
+    names=("self_attention",),
+    draws=draws,
+    reference=reference,
+    error=error,
+    mistakes=(
+        weighed(
+            "the mask counts from position 0. With a cache, query i sits at kv_len - q_len + i.",
+            lambda s: weights(s, s.shape[1] - s.shape[2]),
+        ),
+        weighed("there is no causal mask, so a query sees the keys that come after it.", lambda s: s.softmax(-1)),
+        weighed("a query does not see its own key. The mask is off by one.", lambda s: weights(s, -1)),
+        weighed("a query does not see its own key. The mask is off by one.", lambda s: weights(s, -1).nan_to_num()),
+        weighed("a query sees the key after its own. The mask is off by one.", lambda s: weights(s, 1)),
+        weighed(
+            "the mask sets a hidden score to 0, which still has weight exp(0). Skip the hidden keys.",
+            lambda s: s.masked_fill(hidden(s), 0).softmax(-1),
+        ),
+        weighed(FINITE_MASK, lambda s: s.masked_fill(hidden(s), -1e9).softmax(-1)),
+        weighed("exp overflows, or gives 0 for every key. Subtract the row's largest score first.", unshifted),
+        weighed("the weights are not divided by their sum.", unnormalised),
+        Mistake(
+            "head h reads KV head h % kv_heads. Consecutive heads share one: h // (heads // kv_heads).",
+            interleaved_heads,
+        ),
+        Mistake("every head reads KV head 0.", lambda q, k, v, scale: reference(q, k[:, :1], v[:, :1], scale)),
+        Mistake("the scores are not multiplied by scale.", lambda q, k, v, scale: reference(q, k, v, 1.0)),
+        Mistake(
+            "the scale is fixed at 1/sqrt(d). Use the argument.",
+            lambda q, k, v, scale: reference(q, k, v, q.shape[2] ** -0.5),
+        ),
+        Mistake("the scores are divided by scale. Multiply.", lambda q, k, v, scale: reference(q, k, v, 1 / scale)),
+    ),
+    symptoms={
+        "vast": FINITE_MASK,
+        "negative": "the maximum starts at a finite number, such as 0, and every score is lower. Start at -math.inf.",
+        "extreme": "exp overflows, or gives 0 for every key. Subtract the row's largest score first.",
+        "dv": "dv is taken to equal d. Rows of q and k have length d; rows of v and out have length dv.",
+        "groups": "there are fewer KV heads than heads. Head h reads KV head h // (heads // kv_heads).",
+        "cache": "kv_len can be greater than q_len. Query i sits at kv_len - q_len + i.",
+        HALF: "the scores, the weights or a sum is held in the half type. Keep them in f32, and cast once at the end.",
+    },
+)

@@ -1,0 +1,148 @@
+"""Casts on bit patterns, against NumPy for f16 and ml_dtypes for bf16."""
+
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from opbook.dtypes import DTYPES, DType, bf16, bits, f16, f32
+from opbook.errors import Fault
+from opgrader.results import Finding
+from opgrader.tasks.forbidden import Rules
+from opgrader.tasks.spec import Case, Namespace, Task
+
+RULES = Rules(
+    modules=("numpy", "ml_dtypes", "struct", "_struct", "array", "numba", "opbook.dtypes"),
+    reason="it would do the conversion for you. Use integer operations on the bits",
+)
+
+# What to say when one kind of value goes wrong in no way that we know.
+TOPICS = {
+    "subnormals": "a subnormal has exponent field 0 and no hidden leading 1.",
+    "zeros": "zero keeps its sign.",
+    "infinities": "an exponent field of all ones, with no fraction, is infinity in every format.",
+    "NaN": "a NaN must stay a NaN: exponent field all ones, and a fraction that is not zero.",
+    "too large": "a value that rounds past the largest finite one becomes infinity, with its sign.",
+    "too small": "a value that is nearer to zero than to the smallest subnormal becomes zero, with its sign.",
+}
+
+
+def floats(patterns: np.ndarray, dtype: DType) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return patterns.astype(f"u{dtype.itemsize}").view(dtype.dtype).astype(np.float64)
+
+
+def convert(patterns: np.ndarray, source: DType, to: DType) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bits(patterns.astype(f"u{source.itemsize}").view(source.dtype).astype(to.dtype)).astype(np.int64)
+
+
+def mismatches(got: np.ndarray, expected: np.ndarray, dtype: DType) -> np.ndarray:
+    return (got != expected) & ~(np.isnan(floats(got, dtype)) & np.isnan(floats(expected, dtype)))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CastTask(Task):
+    half: DType
+
+    def cases(self, rng: np.random.Generator) -> Iterator[Case]:
+        every = np.arange(1 << 16)
+        value, smallest_normal = (np.abs(floats(every, self.half)), float(ml_dtypes.finfo(self.half.dtype).tiny))
+        normal, subnormal = (np.isfinite(value) & (value >= smallest_normal), (value > 0) & (value < smallest_normal))
+        kinds = {"normal values": normal, "subnormals": subnormal, "zeros": value == 0}
+        kinds |= {"infinities": np.isinf(value), "NaN": np.isnan(value)}
+        wide = convert(every, self.half, f32)
+        for topic, chosen in kinds.items():
+            yield self._case("widening", topic, every[chosen], self.half)
+            yield self._case("rounding" if chosen is normal else "extremes", topic, wide[chosen], f32)
+
+        # Between each value and the next: the tie, its two neighbours in f32, and one point anywhere.
+        low = every[np.isfinite(value) & np.isfinite(np.roll(value, -1))]
+        below, above = floats(low, self.half), floats(low + 1, self.half)
+        ties = bits(((below + above) / 2).astype(np.float32)).astype(np.int64)
+        anywhere = bits((below + (above - below) * rng.random(len(low))).astype(np.float32))
+        others = np.stack([anywhere, ties - 1, ties + 1])
+        yield self._case("rounding", "ties", ties[normal[low]], f32)
+        yield self._case("rounding", "values in between", others[:, normal[low]], f32)
+        yield self._case("extremes", "subnormals", np.vstack([ties, others])[:, ~normal[low]], f32)
+
+        largest = int(wide[normal & (every < 0x8000)].max())
+        last_tie, infinity = largest + (1 << (22 - ml_dtypes.finfo(self.half.dtype).nmant)), 0x7F80_0000
+        edges = {
+            "too large": [last_tie - 1, last_tie, last_tie + 1, infinity - 1, *rng.integers(largest, infinity, 300)],
+            "too small": [1, *rng.integers(1, ties[0], 300)],
+            "NaN": [*(infinity + (1 << bit) for bit in range(23)), (1 << 31) - 1],
+        }
+        for topic, patterns in edges.items():
+            yield self._case("extremes", topic, np.array(patterns) | np.array([[0], [1 << 31]]), f32)
+
+    def _case(self, group: str, topic: str, patterns: np.ndarray, source: DType) -> Case:
+        to = self.half if source == f32 else f32
+        patterns = patterns.ravel().astype(np.uint32)
+        # The first that goes wrong is shown, so those near 1 come first.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            patterns = patterns[np.argsort(np.abs(np.log2(np.abs(floats(patterns, source)))), kind="stable")]
+        inputs = {"from": source.name, "to": to.name, "patterns": patterns}
+        # Ordinary values first: a slip there would spoil the special ones too.
+        size = (group == "extremes") + (topic in TOPICS)
+        return Case(
+            group, f"{source}_to_{to}   {topic}", inputs, convert(patterns, source, to), size, frozenset([topic])
+        )
+
+    def observe(self, answers: Namespace, inputs: Any) -> Any:
+        name, limit = f"{inputs['from']}_to_{inputs['to']}", 1 << 8 * DTYPES[inputs["to"]].itemsize
+        function, results = answers[name], []
+        for pattern in inputs["patterns"].tolist():
+            result = function(pattern)
+            if not hasattr(result, "__index__") or not 0 <= result < limit:
+                problem = f"{name}({pattern:#x}) is {result!r:.40}. It must be an int from 0 to {limit - 1:#x}"
+                raise Fault("wrong-value", problem)
+            results.append(operator.index(result))
+        return np.array(results, np.uint32)
+
+    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
+        source, to, patterns = DTYPES[case.inputs["from"]], DTYPES[case.inputs["to"]], case.inputs["patterns"]
+        wrong = mismatches(observed.reshape(patterns.shape), case.expected, to)
+        if not wrong.any():
+            return
+        at = int(wrong.argmax())
+
+        def show(column: np.ndarray, dtype: DType) -> str:
+            return f"0x{column[at]:0{2 * dtype.itemsize}X} ({floats(column[at : at + 1], dtype)[0]:.9g})"
+
+        message = (
+            f"{show(patterns, source)} gives {show(observed, to)}, expected {show(case.expected, to)}; "
+            f"{wrong.sum()} of {len(wrong)} values differ"
+        )
+        known = self._mistakes(patterns, case.expected) if source == f32 else {}
+        causes = [hint for hint, results in known.items() if not mismatches(observed, results, to).any()]
+        causes += [TOPICS[topic] for topic in case.traits if topic in TOPICS]
+        yield Finding("wrong-value", message, causes=tuple(causes[:1]))
+
+    def _mistakes(self, patterns: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
+        exact, nearest = np.abs(floats(patterns, f32)), np.abs(floats(right, self.half))
+        truncated = right - (nearest > exact)
+        with np.errstate(invalid="ignore"):
+            tie = exact == (np.abs(floats(truncated, self.half)) + np.abs(floats(truncated + 1, self.half))) / 2
+        flushed = np.where(nearest < float(ml_dtypes.finfo(self.half.dtype).tiny), right & 0x8000, right)
+        return {
+            "the low bits are cut off, which truncates. Round to the nearest value.": truncated,
+            "a tie always rounds up. It goes to the neighbour whose last bit is 0.": np.where(
+                tie, truncated + 1, right
+            ),
+            "a tie always rounds down. It goes to the neighbour whose last bit is 0.": np.where(tie, truncated, right),
+            "subnormals are flushed to zero. They fill the gap below the smallest normal value.": flushed,
+        }
+
+    def unpack(self, case: Case) -> tuple[Any, Any]:
+        return case.inputs["patterns"].tolist(), case.expected.tolist()
+
+    def how_to_try(self, case: Case) -> str:
+        return f'patterns = check.inputs("{self.id}")'
+
+
+BF16_TASK = CastTask(id="runtime.bf16", points=3, names=("bf16_to_f32", "f32_to_bf16"), half=bf16, rules=RULES)
+F16_TASK = CastTask(id="runtime.f16", points=6, names=("f16_to_f32", "f32_to_f16"), half=f16, rules=RULES)

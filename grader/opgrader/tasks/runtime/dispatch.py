@@ -1,0 +1,92 @@
+from collections.abc import Iterator
+from itertools import product
+
+from opbook.errors import DispatchError
+from opgrader.tasks.runtime.script import Rng, Script, ScriptTask
+
+OPERATORS = ["add", "argmax", "linear", "rope", "swiglu"]
+DTYPES = ["f32", "f16", "bf16"]
+NATIVE = {
+    "cpu": {"f32": "float", "f16": "Float16", "bf16": "BFloat16"},
+    "nvidia": {"f32": "float", "f16": "half", "bf16": "__nv_bfloat16"},
+    "metax": {"f32": "float", "f16": "__half", "bf16": "__maca_bfloat16"},
+    "ascend310p": {"f32": "float", "f16": "half"},
+}
+
+ROUTE = "the kernel is chosen by all three of operator, device and dtype, and gets the native type first."
+Table = dict[tuple[str, str, str], str]
+
+
+def start(group: str, devices: list[str]) -> Script:
+    maps = (f"{d!r}: {{{', '.join(f'{t}: {native!r}' for t, native in NATIVE[d].items())}}}" for d in devices)
+    return Script(group, f"native = {{{', '.join(maps)}}}", "table = Dispatcher(native)")
+
+
+def register(script: Script, table: Table, op: str, device: str, dtypes: list[str]) -> None:
+    name = f"kernel {len(table)}"
+    script.do(f"table.register({op!r}, {device!r}, [{', '.join(dtypes)}], kernel_called({name!r}))")
+    table |= {(op, device, dtype): name for dtype in dtypes}
+
+
+def call(script: Script, table: Table, op: str, device: str, dtype: str) -> None:
+    code = f"table.call({op!r}, {device!r}, {dtype}, 5, 6)"
+    if name := table.get((op, device, dtype)):
+        script.expect(code, [name, NATIVE[device][dtype], 5, 6], ROUTE)
+        return
+    key = op, device, dtype
+    level = next(n for n in range(3) if all(known[: n + 1] != key[: n + 1] for known in table))
+    available = sorted({known[level] for known in table if known[:level] == key[:level]})
+    listing = ["the operators", "the devices that have this operator", "its dtypes on this device"][level]
+    cause = f"raise DispatchError, naming what was asked for and listing {listing}."
+    script.refuse(code, cause, DispatchError, mentions=[key[level], *available])
+
+
+def populated(rng: Rng, group: str, operators: int, devices: list[str]) -> Script:
+    script, table = start(group, devices), Table()
+    names = rng.permutation(OPERATORS)[: operators + 1].tolist()
+    for op, device in product(names[:-1], devices):
+        if not table or rng.random() < 0.7:
+            dtypes = rng.permutation(list(NATIVE[device])).tolist()
+            register(script, table, op, device, dtypes[:-1])
+            if table.keys() != {(op, device, d) for d in dtypes[:-1]} and rng.random() < 0.6:
+                register(script, table, op, device, dtypes[-1:])
+    for key in product(names, [*devices, "moore"], DTYPES):
+        if group == "errors" or key in table:
+            call(script, table, *key)
+    return script
+
+
+def registration() -> Iterator[Script]:
+    for arguments, cause in [
+        ("'ascend310p', [f32, bf16]", "a dtype for which the device has no native type cannot be registered."),
+        ("'ascend310p', [f32, f16]", "a second kernel for one operator, device and dtype must be refused."),
+        ("'moore', [f32]", "a device with no native types cannot have kernels."),
+    ]:
+        script, table = start("registering", ["ascend310p"]), Table()
+        register(script, table, "add", "ascend310p", ["f16"])
+        script.refuse(f"table.register('add', {arguments}, kernel_called('late'))", cause)
+        cause = "a refused registration must leave nothing behind. Check every dtype before you add any."
+        script.refuse("table.call('add', 'ascend310p', f32)", cause, DispatchError)
+        call(script, table, "add", "ascend310p", "f16")
+        yield script
+
+
+def scripts(rng: Rng) -> Iterator[Script]:
+    for group in ("calling", "errors"):
+        yield populated(rng, group, 1, ["cpu"])
+        yield populated(rng, group, 2, ["cpu", "nvidia"])
+        yield from (populated(rng, group, 3, list(NATIVE)) for _ in range(3))
+    yield from registration()
+
+    script = start("errors", ["cpu"])
+    script.do("table.register('add', 'cpu', [f32], broken_kernel)")
+    script.refuse("table.call('add', 'cpu', f32)", "a kernel's own KeyError is taken for a missing kernel.", KeyError)
+    yield script
+    script = start("registering", ["cpu"])
+    register(script, Table(), "add", "cpu", ["f32"])
+    cause = "the kernels are shared by all dispatchers. Keep them on self."
+    script.refuse("Dispatcher(native).call('add', 'cpu', f32)", cause, DispatchError)
+    yield script
+
+
+TASK = ScriptTask(id="runtime.dispatch", points=3, names=("Dispatcher",), scripts=scripts)

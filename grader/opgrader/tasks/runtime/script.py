@@ -1,0 +1,159 @@
+"""A task whose cases are short scripts. The lines go to the student's process; what they must give stays here."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from opgrader.results import Finding
+from opgrader.tasks.forbidden import Rules
+from opgrader.tasks.runtime import probes
+from opgrader.tasks.spec import Case, Namespace, Outcome, Task, as_fault
+
+Rng = np.random.Generator
+
+MACHINE_RULES = Rules(names=("_span", "_blocks"), reason="reach memory only through the calls that the task lists")
+
+_ANY: Any = object()
+_LINES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Raises:
+    error: type[Exception]
+    mentions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Step:
+    code: str
+    expected: Any
+    cause: str
+    kind: str = "wrong-value"
+
+
+class Script:
+    """Builds a case, line by line. A `cause` is what to say if that line is the first to go wrong."""
+
+    def __init__(self, group: str, *setup: str) -> None:
+        self.group = group
+        self.steps = [Step(line, _ANY, "") for line in setup]
+
+    def do(self, code: str, cause: str = "") -> None:
+        self.steps.append(Step(code, _ANY, cause))
+
+    def expect(self, code: str, value: Any, cause: str = "", kind: str = "wrong-value") -> None:
+        self.steps.append(Step(code, plain(value), cause, kind))
+
+    def refuse(self, code: str, cause: str, error: type[Exception] = ValueError, mentions: Iterable[Any] = ()) -> None:
+        self.steps.append(Step(code, Raises(error, tuple(map(str, mentions))), cause))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ScriptTask(Task):
+    scripts: Callable[[Rng], Iterable[Script]]
+    # Earlier answers that this one may call, and the good versions that it is scored on.
+    stand_ins: Mapping[str, Any] = field(default_factory=dict)
+    rules: Rules = field(default=MACHINE_RULES)
+
+    def cases(self, rng: Rng) -> Iterator[Case]:
+        for script in self.scripts(rng):
+            lines = [step.code for step in script.steps]
+            yield Case(script.group, script.group, lines, script.steps, sum(map(len, lines)))
+
+    def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
+        originals = {name: answers.get(name) for name in self.stand_ins}
+        answers.update(self.stand_ins)
+        try:
+            yield from super().run(answers, inputs)
+        finally:
+            for name, original in originals.items():
+                answers[name] = original
+                if original is None:
+                    del answers[name]
+
+    def observe(self, answers: Namespace, inputs: Any) -> Any:
+        scope = {"__name__": __name__} | {name: getattr(probes, name) for name in probes.__all__}
+        scope |= {name: answers[name] for name in self.names + self.needs}
+        return [_perform(line, scope) for line in inputs]
+
+    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
+        for number, (step, seen) in enumerate(zip(case.expected, observed, strict=True)):
+            if problem := _problem(step, seen):
+                kind, _, line, code = seen.get("fault", (step.kind, "", None, ""))
+                lines = case.inputs[: number + 1]
+                shown = lines if len(lines) <= _LINES_SHOWN else ["...", *lines[1 - _LINES_SHOWN :]]
+                # An error that the task asks for, in the wrong place, is a wrong answer and not a crash.
+                deliberate = {"ValueError", "OutOfMemory", "DispatchError"} & set(seen.get("raised", ()))
+                slip = kind == "exception" and not deliberate and not isinstance(step.expected, Raises)
+                kind = "wrong-value" if kind == "exception" and not slip else kind
+                causes = (step.cause,) if step.cause and not slip else ()
+                yield Finding(kind, problem, line, code, causes, script=tuple(shown))
+                return
+
+    def unpack(self, case: Case) -> tuple[Any, Any]:
+        def annotated(step: Step) -> str:
+            if isinstance(step.expected, Raises):
+                return f"{step.code}  # raises {step.expected.error.__name__}"
+            return step.code if step.expected is _ANY else f"{step.code}  # {_show(step.expected)}"
+
+        header = f"from {probes.__name__} import *"
+        return "\n".join([header, *case.inputs]), "\n".join([header, *map(annotated, case.expected)])
+
+    def how_to_try(self, case: Case) -> str:
+        return f'print(check.expected("{self.id}"))'
+
+
+def plain(value: Any) -> Any:
+    """As data that compares equal on both sides of the wire."""
+    if isinstance(value, np.generic | np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, bool | float | str) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    return repr(value)[:200]
+
+
+def _perform(line: str, scope: Namespace) -> dict[str, Any]:
+    mode = "exec" if re.match(r"[\w, ]+ = ", line) else "eval"
+    try:
+        return {"value": plain(eval(compile(line, "<string>", mode), scope))}
+    except NotImplementedError:
+        raise
+    except Exception as error:
+        raised = [kind.__name__ for kind in type(error).__mro__]
+        return {"raised": raised, "text": str(error)[:2000], "fault": as_fault(error).args}
+
+
+def _problem(step: Step, seen: dict[str, Any]) -> str:
+    wanted = step.expected
+    if not isinstance(wanted, Raises):
+        if "raised" in seen:
+            return f"{step.code} failed: {seen['fault'][1]}"
+        if wanted is _ANY or seen["value"] == wanted:
+            return ""
+        return f"{step.code} {_difference(seen['value'], wanted)}"
+    if "raised" not in seen:
+        return f"{step.code} should raise {wanted.error.__name__}, but was accepted"
+    if wanted.error.__name__ not in seen["raised"]:
+        return f"{step.code} should raise {wanted.error.__name__}, but gave {seen['fault'][1]}"
+    text = seen["text"] + " " + re.sub(r"(?<=\d)[,_](?=\d{3})", "", seen["text"])
+    missing = [word for word in wanted.mentions if not re.search(rf"(?<![^\W_]){re.escape(word)}(?!\d)", text)]
+    return f"{step.code} says {seen['text'][:200]!r}, which leaves out {', '.join(missing)}" if missing else ""
+
+
+def _difference(got: Any, wanted: Any) -> str:
+    if isinstance(got, list) and isinstance(wanted, list) and len(got) == len(wanted) > 8:
+        wrong = [at for at in range(len(wanted)) if got[at] != wanted[at]]
+        at = wrong[0]
+        return f"has {_show(got[at])} at [{at}], expected {_show(wanted[at])}; {len(wrong)} of {len(got)} values differ"
+    return f"is {_show(got)}, expected {_show(wanted)}"
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, list):
+        return "[" + ", ".join([*map(_show, value[:12]), *["..."] * (len(value) > 12)]) + "]"
+    return f"{value:.9g}" if isinstance(value, float) else repr(value)

@@ -1,0 +1,106 @@
+"""What every task declares.
+
+Drawing cases, running an answer and judging it are separate, because under grading only `Case.inputs`
+enters the student's process, and only plain data comes back.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from opbook.errors import Fault
+from opbook.source import students_line
+from opgrader.results import Finding
+from opgrader.tasks.forbidden import Rules
+
+Namespace = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str  # a group earns its share of the points when all of its cases pass
+    label: str
+    inputs: Any
+    expected: Any
+    size: int
+    traits: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One case, as seen in the student's process. With nothing observed, the case cannot pass."""
+
+    observed: Any = None
+    faults: tuple[Fault, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task(ABC):
+    id: str
+    points: float
+    names: tuple[str, ...]  # what the answer defines
+    needs: tuple[str, ...] = ()  # what else the notebook must have defined
+    rules: Rules = field(default_factory=Rules)
+    # For a trait of cases: the likely cause when just the cases with that trait fail.
+    symptoms: Mapping[str, str] = field(default_factory=dict)
+    devices: tuple[str, ...] = ("cpu",)
+
+    # The share of failures that a known mistake must explain to be named. A tiny case can match by chance.
+    agreement: ClassVar[float] = 0.0
+
+    @property
+    def cell_id(self) -> str:
+        return self.id.replace(".", "-")
+
+    @property
+    def check_cell_id(self) -> str:
+        return f"{self.cell_id}-check"
+
+    def defined_in(self, source: str) -> bool:
+        """Whether this code sets out to define the answer. It need not be valid Python."""
+        names = "|".join(self.names)
+        return bool(re.search(rf"^(?:(?:def|class)\s+(?:{names})\b|(?:{names})\s*=\s*kernel\b)", source, re.MULTILINE))
+
+    @abstractmethod
+    def cases(self, rng: np.random.Generator) -> Iterable[Case]: ...
+
+    @abstractmethod
+    def observe(self, answers: Namespace, inputs: Any) -> Any:
+        """Runs the answer on one case, and returns plain data."""
+
+    @abstractmethod
+    def judge(self, case: Case, observed: Any) -> Iterable[Finding]: ...
+
+    @abstractmethod
+    def unpack(self, case: Case) -> tuple[Any, Any]:
+        """A case's inputs and right answer, in the form that a student would use them."""
+
+    @abstractmethod
+    def how_to_try(self, case: Case) -> str:
+        """A line of code that fetches the case."""
+
+    def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
+        """One outcome for each case, in order. It may stop early."""
+        for one in inputs:
+            outcome = self.attempt(answers, one)
+            yield outcome
+            if any(fault.kind == "timeout" for fault in outcome.faults):
+                return
+
+    def attempt(self, answers: Namespace, inputs: Any) -> Outcome:
+        try:
+            return Outcome(self.observe(answers, inputs))
+        except (Exception, SystemExit) as error:
+            return Outcome(faults=(as_fault(error),))
+
+
+def as_fault(error: BaseException) -> Fault:
+    if isinstance(error, Fault):
+        return error if error.line else Fault(error.kind, error.message, *students_line(error))
+    if isinstance(error, NotImplementedError):
+        return Fault("unanswered", "this is not written yet", *students_line(error))
+    return Fault("exception", f"{type(error).__name__}: {str(error)[:300]}", *students_line(error))

@@ -1,0 +1,73 @@
+"""What the commands print. Markup is off, since names and messages come from users."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from rich.console import Console
+from rich.progress import track
+from rich.table import Table
+from rich.text import Text
+
+from opgrader.checking.live import next_step
+from opgrader.checking.report import Report
+from opgrader.results import Result
+from opgrader.tasks import TASKS
+
+if TYPE_CHECKING:
+    from opgrader.course.grade import Graded
+
+T = TypeVar("T")
+
+out = Console(markup=False, highlight=False, emoji=False)
+errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_STYLES = {"pass": "bold green", "unanswered": "bold"}
+
+
+def printable(text: str) -> str:
+    """A student's message must not be able to send the terminal commands."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def warn(message: str) -> None:
+    errors.print(printable(message), soft_wrap=True)
+
+
+def with_progress(items: Iterable[T], total: int) -> Iterable[T]:
+    return track(items, "Grading", total, console=errors, disable=not total)
+
+
+def show_results(results: Sequence[Result], seed: int) -> None:
+    for result in results:
+        text = Text(printable(Report(result, next_step(TASKS[result.id], result, seed)).text()))
+        text.stylize(_STYLES.get(result.status, "bold red"), 0, text.plain.index(" "))
+        out.print(text, soft_wrap=True)
+    passed = sum(result.status == "pass" for result in results)
+    points, most = sum(result.points for result in results), sum(result.max_points for result in results)
+    out.print(f"\n{passed} of {len(results)} tasks pass: {points:g} of {most:g} points.")
+
+
+def show_class(graded: Sequence["Graded"], course: Path) -> None:
+    if not graded:
+        out.print(printable(f"There are no submissions to grade in {course / 'submitted'}."), soft_wrap=True)
+        return
+    table = Table("Student", "Assignment", "Points", "Lost on", box=None)
+    table.columns[0].overflow = "fold"
+    table.columns[2].justify = "right"
+    for one in graded:
+        points = f"{one.points:g} / {one.max_points:g}"
+        table.add_row(printable(one.submission.student), one.submission.assignment, points, _losses(one.results))
+    out.print(table)
+    for one in graded:
+        for note in one.notes:
+            out.print(printable(f"{one.submission.student}, {one.submission.assignment}: {note}"), soft_wrap=True)
+    feedback = course / "feedback" / "STUDENT" / "ASSIGNMENT" / "ASSIGNMENT.html"
+    out.print(printable(f"\nScores:   {course / 'gradebook.db'}\nFeedback: {feedback}"), soft_wrap=True)
+
+
+def _losses(results: Sequence[Result]) -> str:
+    lost = [(result.id, printable(result.findings[0].kind)) for result in results if result.points < result.max_points]
+    if not any(result.points for result in results) and len({kind for _, kind in lost}) == 1:
+        return f"every task ({lost[0][1]})"
+    return "\n".join(f"{task} ({kind})" for task, kind in lost)
