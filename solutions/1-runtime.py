@@ -3,8 +3,8 @@
 #
 # A language model is a few hundred arrays of numbers, and a handful of operators that are applied to them
 # again and again. Before any of that can run, something has to find memory for the arrays, move them to the
-# chip, remember their shapes, and pick the right code for each operator. That layer is the **runtime**, and in
-# this notebook you write one. It is all plain Python.
+# chip, remember their shapes, and pick the right **kernel**: the code that runs one operator on one kind of
+# chip. That layer is the **runtime**, and in this notebook you write one. It is all plain Python.
 #
 # | You build | In CUDA or PyTorch it is |
 # |---|---|
@@ -18,6 +18,9 @@
 # **How to work.** Run the cells in order, with Shift+Enter. In each task, replace `raise NotImplementedError()`
 # with your code, run that cell, and run the check under it. A check shows what went wrong and its likely cause,
 # and gives your points. You may add cells of your own for helpers, anywhere above the check that needs them.
+#
+# A failed check often quotes the few lines that it ran. In them, `filled`, `numbered` and `ramp` make test data,
+# `peek`, `poke`, `values` and `stored` reach straight into memory, and `PlainRuntime` stands in for your runtime.
 #
 # Each task but the last is checked on parts that are known to be good, so you can skip one and come back.
 
@@ -183,9 +186,9 @@ if check.passed("runtime.device"):
 # moment allowed, which makes such code wrong every time.
 #
 # - `memcpy_async` only queues. The copy runs during `synchronize`, and reads its source then.
-# - `synchronize` runs this stream's work, oldest first, each piece once. Other streams are left alone, unless:
-# - `wait_for(other)` queues a wait. When its turn comes, it runs whatever is left of the work that `other` had
-#   queued **when `wait_for` was called**, and none that came later. That work may include waits of its own.
+# - `synchronize` runs this stream's work, oldest first, each piece once. Other streams are left alone.
+# - `wait_for(other)` is the exception. It queues a wait which, when its turn comes, runs whatever is left of the work
+#   that `other` had queued **when `wait_for` was called**, and none that came later. That may include other waits.
 #
 # ```
 # s.memcpy_async(b, a, n)    # 1
@@ -273,7 +276,7 @@ if check.passed("runtime.device", "runtime.streams"):
 # ## Task 3 · A caching allocator
 #
 # For each token, a model allocates and frees hundreds of temporary arrays, of the same few sizes every time.
-# Asking the driver is slow, so frameworks keep freed blocks and hand them out again. They also **align** them,
+# A real `malloc_device` is slow, so frameworks keep freed blocks and hand them out again. They also **align** them,
 # because a chip reads memory in whole chunks that start at round addresses.
 #
 # - Round each request up to a multiple of `alignment`, a power of two. Return a pointer whose address is such
@@ -284,7 +287,7 @@ if check.passed("runtime.device", "runtime.streams"):
 # - If the runtime raises `OutOfMemory`, empty the cache and try once more. If that fails too, raise
 #   `OutOfMemory` with two numbers in its message: the bytes asked for, and `in_use`.
 # - Raise `ValueError` for a request of less than one byte, and for freeing anything but a live block, as in a
-#   double free. A call that fails counts for nothing.
+#   double free. A call that fails leaves `in_use` and `peak` as they were.
 #
 # With alignment 64, `allocate(100)` takes 128 bytes. If the runtime answers with address 4112, you return 4160.
 
@@ -366,7 +369,7 @@ check("runtime.allocator")
 # a rounded size to a list of free blocks. Sizes and addresses are rounded up by the same formula.
 # </details>
 #
-# **Look.** Here are a hundred steps of a pretend model. How often is the driver asked for memory?
+# **Look.** Here are a hundred steps of a pretend model. How often is the device asked for memory?
 
 # %% demo-allocator
 if check.passed("runtime.device", "runtime.allocator"):
@@ -376,7 +379,7 @@ if check.passed("runtime.device", "runtime.allocator"):
         temporaries = [pool.allocate(nbytes) for nbytes in (1152, 1152, 3072, 384)]
         for pointer in temporaries:
             pool.free(pointer)
-    print(f"400 allocations, {runtime.machine.devices[0].reservations} from the driver; peak {pool.peak} bytes")
+    print(f"400 allocations, {runtime.machine.devices[0].reservations} from the device; peak {pool.peak} bytes")
 
 # %% floats-text [markdown]
 # ## Numbers in 16 bits
@@ -391,7 +394,8 @@ if check.passed("runtime.device", "runtime.allocator"):
 # f16     s       eeeee  ffffffffff                 15    65504
 # ```
 #
-# Read each field as an unsigned integer, and let $m$ be the number of fraction bits.
+# Read the exponent field as an unsigned integer $e$, and the fraction, of $m$ bits, as another, $f$. The **bias** is
+# subtracted from $e$, so that numbers smaller than 1 can be written too.
 #
 # | Exponent field $e$ | Kind | Value |
 # |---|---|---|
@@ -423,7 +427,7 @@ show_fields(3.14159)
 # ## Task 4 · bf16
 #
 # bf16 is the top half of an f32, so widening it loses nothing. Narrowing must **round to nearest**. If you cut
-# the low bits off, every number shrinks a little, and over a sum of 4096 terms that bias adds up. A value exactly
+# the low bits off, every number shrinks a little, and over a sum of 4096 terms that error adds up. A value exactly
 # halfway goes to the neighbour whose last bit is 0. This rule, **ties to even**, sends half of the ties each way.
 #
 # | f32 | The low half is | bf16 |
@@ -487,6 +491,7 @@ check("runtime.bf16")
 # - 1.5 is `0x3FC0_0000` in f32, with exponent field 127. In f16 the field is 15, and the pattern `0x3E00`.
 # - From 2048 on, f16 counts in twos. 2051 is a tie between 2050 and 2052, and becomes 2052.
 # - The f16 `0x0003` is 3 steps: $3 \cdot 2^{-24} = 1.5 \cdot 2^{-23}$, so its f32 exponent field is 127 - 23.
+# - The f32 $1.25 \cdot 2^{-22}$, hidden 1 included, is 5 steps, so its f16 pattern is `0x0005`.
 #
 # The points come in thirds: widening, rounding in the normal range, and narrowing the extremes.
 
@@ -542,7 +547,8 @@ check("runtime.f16")
 #
 # For a subnormal result, put the hidden bit in front of the fraction. That 24-bit integer counts steps of
 # $2^{e - 150}$, and you want steps of $2^{-24}$: how many bits must go? When you widen a subnormal, shift its
-# fraction left until a 1 reaches the hidden bit's place, and lower the exponent to match.
+# fraction left until a 1 reaches the hidden bit's place, and lower the exponent to match. Zero has no 1, so
+# deal with it first.
 # </details>
 #
 # **Look.** This is why the next notebook stores in 16 bits, but never adds up in them.
@@ -560,7 +566,7 @@ if check.passed("runtime.bf16", "runtime.f16"):
 #
 # Memory is one long row. A **tensor** is a way of reading that row as a grid, and has four fields.
 #
-# - `storage` is the row: a `pointer`, a `dtype`, and the `runtime` that it belongs to.
+# - `storage` is the row: its `runtime`, a `pointer` to its start, a `dtype`, and its `size` in elements.
 # - `offset` is the position in the storage of the tensor's first element.
 # - `shape` is a tuple: the size of each axis. It is `()` for a single number.
 # - `strides` is a tuple too: for each axis, how many positions one step along it moves.
@@ -585,7 +591,7 @@ show_layout(Tensor(twelve, offset=2, shape=(3, 2), strides=(4, 1)))
 # %% runtime-strides-text [markdown]
 # ## Task 6 · Strides
 #
-# Attention reads one array by token, then by head, then a few tokens at a time. These are the views that it uses.
+# A model often reads one array in several ways: by rows, then by columns, then a few rows at a time.
 #
 # **`is_contiguous(t)`** says whether reading `t` row after row walks through the storage one position at a
 # time, from whatever offset. Shape (2, 3, 4) is contiguous with strides (12, 4, 1). An axis of size 1 never takes
@@ -597,7 +603,7 @@ show_layout(Tensor(twelve, offset=2, shape=(3, 2), strides=(4, 1)))
 # **`slice_dim(t, dim, start, stop)`** keeps positions `start` to `stop - 1` of axis `dim`. If `start == stop`,
 # the result is empty, which is legal.
 #
-# Both return views of the same storage. Nothing counts from the end here. Raise `ValueError` unless `order` names
+# Both return views of the same storage. Negative indices are errors. Raise `ValueError` unless `order` names
 # each axis exactly once, `dim` is an axis, and `0 <= start <= stop <= size`. Work on the integers yourself, without
 # NumPy's stride tools.
 
@@ -664,7 +670,7 @@ if check.passed("runtime.strides"):
 # %% runtime-view-text [markdown]
 # ## Task 7 · view
 #
-# A model splits a row of 512 numbers into 8 heads of 64, and later joins them again. `view(t, shape)` gives the
+# A model splits a row of 512 numbers into 8 groups of 64, and later joins them again. `view(t, shape)` gives the
 # same elements, in the same row-after-row order, under a new shape, and never copies. For a contiguous tensor
 # that always works. For others it works exactly when some strides can describe the result, which is PyTorch's rule:
 #
@@ -680,7 +686,7 @@ if check.passed("runtime.strides"):
 # ```
 #
 # Raise `ValueError` if the view is impossible, a size is negative, or the number of elements differs. A tensor
-# with no elements can take any empty shape, with any strides. A new axis of size 1 may have any stride.
+# with no elements can take any shape that has a 0 in it, with any strides. A new axis of size 1 may have any stride.
 
 
 # %% runtime-view
@@ -737,7 +743,7 @@ check("runtime.view")
 # is needed on the host. Any tensor here may be a strided view, of any dtype, on any device.
 #
 # - **`load(t, array)`** writes a NumPy array's values into `t`'s elements, and touches no other part of the
-#   storage. If the shapes differ, or `array.dtype != t.dtype.dtype`, it raises `ValueError` and writes nothing.
+#   storage. If their shapes or their dtypes differ, it raises `ValueError` and writes nothing.
 # - **`contiguous(t)`** returns `t` itself if that is contiguous, and otherwise a contiguous copy on the same device.
 # - **`to(t, device)`** returns `t` itself if it is on `device` already, and otherwise a contiguous copy there.
 #
@@ -767,7 +773,7 @@ def element_pointers(t):
 def load(t, array):
     """About 10 lines."""
     # BEGIN SOLUTION
-    if array.shape != t.shape or array.dtype != t.dtype.dtype:
+    if array.shape != t.shape or array.dtype != t.dtype:
         raise ValueError(f"cannot load {array.dtype} of shape {array.shape} into {t}")
     runtime, itemsize = t.storage.runtime, t.dtype.itemsize
     staging = runtime.malloc_host(array.nbytes)
@@ -912,7 +918,7 @@ def encode(array, dtype):
 
 # %% runtime-upload-text [markdown]
 # Write what a program does when it loads a model. For each array: encode it, put the bytes in a staging buffer,
-# take device memory from `pool`, and queue **one** copy on `stream`. Wait for the stream **once**, after all the
+# take as many bytes from `pool`, and queue **one** copy on `stream`. Wait for the stream **once**, after all the
 # copies are queued. Leave no staging buffer allocated.
 #
 # `Tensor.over(Storage(runtime, pointer, dtype, array.size), array.shape)` is the contiguous tensor at a pointer.

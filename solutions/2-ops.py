@@ -35,12 +35,12 @@ from opgrader import check
 #
 # 1. **`@kernel`** has the function compiled, by Numba, the first time that it meets each dtype. Loops that would
 #    take Python a minute take milliseconds.
-# 2. **The caller brings the output.** A kernel returns nothing. It stores into every element of `out`, which
+# 2. **The caller brings the output.** An operator returns nothing. It stores into every element of `out`, which
 #    holds rubbish at first, and it leaves its inputs as they are.
 # 3. **`prange`** is `range` with a promise: no iteration touches memory that another one writes. The iterations
 #    are then shared among the CPU's threads. Use it on one outer loop, or not at all.
 # 4. **`f32(...)`** widens each element as you read it. Arrays come in f32, f16 or bf16, and the 16-bit formats are
-#    only for storage: they have no arithmetic here. Compute in f32, or in Python's own f64.
+#    only for storage: they have no arithmetic here. Once it is widened, compute in f32 or in f64.
 # 5. **`cast(out, ...)`** rounds the result to `out`'s dtype, once, as you store it.
 
 
@@ -69,8 +69,11 @@ out.tolist()
 # %% rules-text [markdown]
 # ### What a kernel may use
 #
-# Numbers, `if`, `for`, `while`, the `math` module, scratch arrays such as `np.zeros(n, np.float32)`, and other
-# functions that have `@kernel`. It may not hand its work to a library, with `@`, `np.dot`, `np.argmax` or PyTorch.
+# Numbers, `if`, `for`, `while`, `len`, `min`, `max`, slices, functions such as `math.exp`, scratch arrays such as
+# `np.zeros(n, np.float32)`, and helpers of your own that have `@kernel`; those may return a value. Not all of Python
+# compiles: there are no generators, and no `reversed`. When in doubt, write a loop.
+#
+# A kernel may not hand its work to a library, with `@`, `np.dot`, `np.argmax` or PyTorch.
 # Indices run from 0 to the length less one. **A negative index is an error**: it does not count from the end.
 #
 # ### What a check does
@@ -185,7 +188,7 @@ check("ops.embedding")
 # vals = [-3, -1, -7, -1]      max_idx = [1]      max_val = [-1]
 # ```
 #
-# There is at least one value. All may be negative, by any amount, and some may be `-inf`. None is NaN.
+# There is at least one value. All may be negative, by any amount, and some or all may be `-inf`. None is NaN.
 
 
 # %% ops-argmax
@@ -266,8 +269,8 @@ check("ops.swiglu")
 # </details>
 #
 # **Look.** `.fast` is your kernel without its index checks, as a model would run it. The compiler can then
-# **vectorise** the inner loop, so that one instruction works on eight or more elements. Try `f32(1)` in place of
-# a plain `1`, which makes the arithmetic f64, and so half as many elements at a time.
+# **vectorise** the inner loop, so that one instruction works on eight or more elements. A plain `1` in your formula
+# makes the arithmetic f64, which takes half as many elements at a time. Is `f32(1)` faster?
 
 # %% demo-speed
 if check.passed("ops.swiglu"):
@@ -455,7 +458,7 @@ if check.passed("ops.rope"):
 # 3. Mix the values: $\text{out} = \sum_t p_t \, v_t$.
 #
 # $M$ is the largest of those scores. On paper it cancels, but without it `exp` overflows. Scores can be anywhere
-# within $\pm 10^{26}$, so no handy constant can stand for minus infinity: use `-math.inf`.
+# within $\pm 10^{26}$, so `-1e9` will not do for minus infinity: use `-math.inf`.
 #
 # Scores `[0, 1.1]` give weights `[0.25, 0.75]`, so the values `[4]` and `[8]` mix to `[7]`.
 #
@@ -529,7 +532,7 @@ check("ops.self_attention")
 # <details><summary>Hint 2</summary>
 #
 # Make three passes over the visible keys: the scores and their maximum, then the exponentials and their sum, then
-# the mix. Keep the scores in an f32 scratch array, and create it inside the `prange`.
+# the mix. Keep the scores in a scratch array, made inside the `prange`, and take the maximum of what it holds.
 # </details>
 #
 # **Look.** If the values are the rows of an identity matrix, the output is the weights themselves. Here are four
@@ -621,9 +624,12 @@ check("ops.rearrange")
 # out = add(h, linear(swiglu(linear(n, w.gate, None), linear(n, w.up, None)), w.down, None))
 # ```
 #
-# `block` is ordinary Python, not a kernel. It makes each output array, in `x`'s dtype, and calls your six kernels
-# by their plain names for all of the arithmetic. It leaves `x` and `w` unchanged. `array.reshape(...)` is NumPy's
-# `view`: use it to split a row into heads before `rope`, and to join them again after attention.
+# `x` has a row of `hidden` numbers for each of `seq` tokens, and `w` holds this block's weights and settings.
+#
+# `block` is ordinary Python, not a kernel. It calls your six kernels, by their plain names, for all of the
+# arithmetic, and leaves `x` and `w` unchanged. The given helper `run(op, shape, ...)` makes an output array, has a
+# kernel fill it, and returns it. `array.reshape(...)` gives the same data another shape: use it to split a row
+# into heads before `rope`, and to join them again after attention.
 #
 # Take each size from the weights: `linear` gives one column for each row of its weight, and `heads * head_dim` need
 # not equal `hidden`. If one of your kernels spoils the result, the check names it.

@@ -14,7 +14,7 @@ from rich.table import Table
 
 from opbook.devices import all_devices
 from opgrader import terminal
-from opgrader.environment import put_scripts_on_path
+from opgrader.environment import put_scripts_on_path, skip_slow_imports
 from opgrader.errors import UsageError
 from opgrader.tasks import PUBLIC_SEED, find_assignment, find_device, find_task
 
@@ -162,6 +162,7 @@ def devices(as_json: Json = False) -> None:
 
 
 def main() -> None:
+    skip_slow_imports()
     try:
         app(prog_name="opbook")
     except (UsageError, OSError) as error:

@@ -39,7 +39,7 @@ def cast(like: np.ndarray, value: Any) -> Any:
         return like.dtype.type(np.float32(value) if narrow else value)
 
 
-def bits(array: np.ndarray) -> np.ndarray:
+def bits(array: Any) -> np.ndarray:
     """The same memory, as unsigned integers."""
     return array.view(f"u{array.itemsize}")
 
@@ -63,6 +63,15 @@ def poisoned(shape: Any, dtype: Any) -> np.ndarray:
     return array
 
 
-def is_poison(values: Any) -> Any:
-    """Elementwise. Types with no value to spare never are."""
-    return bits(values) == _POISON[values.dtype] if values.dtype in _POISON else np.zeros(values.shape, bool)
+def is_poison(array: np.ndarray) -> np.ndarray:
+    return bits(array) == _POISON[array.dtype]
+
+
+def comes_from_poison(value: np.generic) -> bool:
+    """Poison, or the quiet NaN that arithmetic makes of it."""
+    if value.dtype not in _POISON or value.dtype.kind == "i":
+        return value.dtype in _POISON and value == _POISON[value.dtype]
+    if value == value:
+        return False
+    quiet = 1 << ml_dtypes.finfo(value.dtype).nmant - 1
+    return int(bits(value)) & ~quiet == _POISON[value.dtype]

@@ -33,6 +33,11 @@ class Tensor:
     shape: Shape
     strides: Strides
 
+    def __post_init__(self) -> None:
+        # A list would compare unequal to every shape.
+        object.__setattr__(self, "shape", tuple(self.shape))
+        object.__setattr__(self, "strides", tuple(self.strides))
+
     @property
     def device(self) -> Place:
         return self.storage.pointer.device
@@ -48,7 +53,6 @@ class Tensor:
     @staticmethod
     def over(storage: Storage, shape: Shape) -> "Tensor":
         """The tensor that fills `storage` from its start, row after row."""
-        shape = tuple(shape)
         return Tensor(storage, 0, shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
 
     @staticmethod

@@ -66,8 +66,11 @@ def _representative(
     number, causes = min(failures), _symptom(task, cases, set(failures), passed)
     if not task.agreement:
         causes = failures[number].causes or causes
-    elif votes and (best := votes.most_common(1)[0])[1] >= task.agreement * len(failures):
-        number, causes = min(n for n, finding in failures.items() if best[0] in finding.causes), (best[0],)
+    else:
+        for cause, count in votes.most_common():
+            if count >= task.agreement * len(failures) and not any(task.rules_out(cause, cases[n]) for n in passed):
+                number, causes = min(n for n, finding in failures.items() if cause in finding.causes), (cause,)
+                break
     if failures[number].kind in ("compile", "race", "forbidden", "unanswered", "timeout"):
         causes = ()  # the message is the cause
     return number, replace(failures[number], causes=causes, case=cases[number].label, failing_cases=len(failures))

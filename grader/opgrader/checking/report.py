@@ -80,7 +80,7 @@ def _explain(finding: Finding) -> Iterator[_Line]:
     else:
         count = f"smallest of {finding.failing_cases} failing cases" if finding.failing_cases > 1 else ""
         yield _Line(f"{finding.kind}:", finding.case, count, is_code=True, opens=True)
-        yield from (_Line("", line, is_code=True) for line in finding.script[:-1])
+        yield from (_Line("", line, is_code=True) for line in finding.script)
         yield _Line("", finding.message)
     if finding.line:
         yield _Line(f"Line {finding.line}:", finding.code, is_code=True)

@@ -18,6 +18,7 @@ from opgrader.course import submission
 from opgrader.course.converters import convert
 from opgrader.course.create import CONFIG_FILE
 from opgrader.course.settings import Course
+from opgrader.environment import skip_slow_imports
 from opgrader.errors import UsageError
 from opgrader.notebooks.run import Run
 from opgrader.plugin import RECORDING
@@ -93,7 +94,7 @@ def grade(course: Course, submissions: list[Submission], jobs: int) -> Iterator[
 
     waiting = iter(submissions)
     running: dict[Future[Run], tuple[Submission, NotebookNode]] = {}
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), skip_slow_imports) as pool:
         while True:
             # A few ahead and no more, so that memory does not grow with the class.
             for one in islice(waiting, 2 * jobs - len(running)):

@@ -7,6 +7,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from opbook.devices.cpu.kernel import as_kernel
+from opbook.errors import Fault
 from opbook.source import Source
 
 _ALWAYS = ("torch", "scipy", "jax", "cupy", "tensorflow", "ctypes", "cffi", "opgrader", "opbook.standins")
@@ -20,6 +21,9 @@ class Rules:
 
     def check(self, answer: Any) -> None:
         """Raises a `forbidden` Fault at the first line that breaks a rule."""
+        for owner in answer.__mro__ if isinstance(answer, type) else [answer]:
+            if self._bans(_module_of(owner)):
+                raise Fault("forbidden", f"{_module_of(owner)} is not allowed here: {self.reason}")
         waiting, seen = list(_functions(answer)), set()
         while waiting:
             function = waiting.pop(0)

@@ -5,6 +5,7 @@ enters the student's process, and only plain data comes back.
 """
 
 import re
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -83,6 +84,10 @@ class Task(ABC):
     def how_to_try(self, case: Case) -> str:
         """A line of code that fetches the case."""
 
+    def rules_out(self, cause: str, passed: Case) -> bool:
+        """Whether an answer with this mistake would have failed this case."""
+        return False
+
     def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
         """One outcome for each case, in order. It may stop early."""
         for one in inputs:
@@ -102,5 +107,6 @@ def as_fault(error: BaseException) -> Fault:
     if isinstance(error, Fault):
         return error if error.line else Fault(error.kind, error.message, *students_line(error))
     if isinstance(error, NotImplementedError):
-        return Fault("unanswered", "this is not written yet", *students_line(error))
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        return Fault("unanswered", f"{frame.f_code.co_qualname} is not written yet", *students_line(error))
     return Fault("exception", f"{type(error).__name__}: {str(error)[:300]}", *students_line(error))

@@ -29,7 +29,8 @@ def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
         yield with_peak(n, *rng.permutation(n)[:5])
     yield with_peak(odd(rng, 70_001, 71_000), between(rng, 66_000, 70_000))
     yield with_peak(40_000, between(rng, 9_000, 10_000), between(rng, 33_000, 39_000))
-    yield with_peak(9, between(rng, 1, 8), mean=-9, scale=4e3 if dtype == f16 else 1e23)
+    yield with_peak(9, between(rng, 1, 8), mean=-9, scale=4e3 if dtype == f16 else 2e37)
+    yield draw("negative", "tie", vals=rounded([-np.inf] * 3, dtype))
     masked = normal(rng, 11, dtype, mean=-9)
     masked[[0, 1, 4, 10]] = -np.inf
     yield draw("negative", vals=masked)
@@ -67,7 +68,7 @@ TASK = KernelTask(
         Mistake("element 0 is never a candidate.", lambda vals: at(vals, vals[1:].argmax() + 1)),
     ),
     symptoms={
-        "tie": "a tie is not going to the first index.",
         "negative": "the best so far starts above some of the values. Start from vals[0].",
+        "tie": "a tie is not going to the first index.",
     },
 )

@@ -1,6 +1,8 @@
 """The stage's last task: a transformer block, wired by the student, on the student's kernels."""
 
 import copy
+import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
@@ -10,6 +12,7 @@ import numpy as np
 
 from opbook.devices.cpu.kernel import Kernel, after_each_call, as_kernel
 from opbook.dtypes import DTYPES, DType, bits, f32
+from opbook.errors import Fault
 from opgrader.results import Finding
 from opgrader.tasks.ops import add, linear, rms_norm, rope, self_attention, swiglu
 from opgrader.tasks.ops.compare import Reference, compare
@@ -27,6 +30,8 @@ PARAMETERS = {
     "add": ("a", "b"),
     "swiglu": ("gate", "up"),
 }
+# Projections, and the turning of q and k, may be fused into fewer calls than the lesson's plan has.
+LEAST_CALLS = Counter(rms_norm=2, linear=4, rope=1, self_attention=1, add=2, swiglu=1)
 
 # A slip is a way to wire the block wrongly, which `reference` can follow.
 SLIPS = {
@@ -34,6 +39,9 @@ SLIPS = {
     "v turned": "RoPE is applied to v. Only q and k carry positions.",
     "no scale": "the attention scale is not 1 / sqrt(head_dim).",
     "no bias": "the biases of q, k and v are left out.",
+    **{f"no {name} bias": f"w.{name}_bias is left out." for name in "qkv"},
+    "counted positions": "the rows are taken to be at positions 0, 1, 2 and so on. Pass pos to rope.",
+    "no eps": "eps is a constant. Use w.eps.",
     "normed residual": "the first residual adds the normalised input. It adds x itself.",
     "first residual": "the first residual is missing: h = x + the attention's output.",
     "second residual": "the second residual adds x. It adds h, the result of the attention half.",
@@ -64,17 +72,19 @@ def reference(
     """`store` is applied wherever a kernel would write its output."""
 
     def project(name: str, h: Tensor, turned: bool) -> Tensor:
-        bias = None if slip == "no bias" else getattr(w, f"{name}_bias")
+        bias = None if slip in ("no bias", f"no {name} bias") else getattr(w, f"{name}_bias")
         heads = store(linear.reference(h, getattr(w, name), bias)).reshape(len(x), -1, w.head_dim)
         return store(rope.reference(heads, pos, w.theta)) if turned else heads
 
-    normed = store(rms_norm.reference(x, w.attn_norm, w.eps))
+    eps = 0.0 if slip == "no eps" else w.eps
+    pos = rope.row_numbers(pos) if slip == "counted positions" else pos
+    normed = store(rms_norm.reference(x, w.attn_norm, eps))
     q, k = project("q", normed, True), project("k", normed, slip != "k unturned")
     v = project("v", normed, slip == "v turned")
     mixed = store(self_attention.reference(q, k, v, 1.0 if slip == "no scale" else w.head_dim**-0.5))
     residual = {"normed residual": normed, "first residual": 0}.get(slip, x)
     h = store(residual + store(mixed.flatten(1) @ w.o.T))
-    normed = store(rms_norm.reference(h, w.attn_norm if slip == "one norm" else w.mlp_norm, w.eps))
+    normed = store(rms_norm.reference(h, w.attn_norm if slip == "one norm" else w.mlp_norm, eps))
     gate, up = store(normed @ w.gate.T), store(normed @ w.up.T)
     gated = store(swiglu.reference(*((up, gate) if slip == "swapped" else (gate, up))))
     return store((x if slip == "second residual" else h) + store(gated @ w.down.T))
@@ -119,8 +129,11 @@ class BlockTask(Task):
                 plain = [a.item() if isinstance(a, np.generic) else copy.copy(a) for a in arguments]
                 calls.append([names[kernel.function], None if in_place else plain])
 
-        with after_each_call(record), loop_time_limit():
-            out = answers["block"](given["x"], given["pos"], SimpleNamespace(**given["w"]))
+        try:
+            with after_each_call(record), loop_time_limit():
+                out = answers["block"](given["x"], given["pos"], SimpleNamespace(**given["w"]))
+        except Fault as fault:
+            raise _at_the_call(fault) from None
         before, after = ({"x": i["x"], "pos": i["pos"]} | i["w"] for i in (inputs, given))
         modified = [n for n, a in before.items() if isinstance(a, np.ndarray) and (bits(a) != bits(after[n])).any()]
         return {"out": out if isinstance(out, np.ndarray) else None, "calls": calls, "modified": modified}
@@ -135,9 +148,9 @@ class BlockTask(Task):
             slips = (hint for slip, hint in SLIPS.items() if not bounded(case.inputs, dtype, slip).misses(out).any())
             causes = tuple(_faulty_kernels(observed["calls"], dtype)) or tuple(slips)
             yield from (replace(finding, causes=causes) for finding in findings)
-        elif unused := [name for name in PARTS if all(name != call[0] for call in observed["calls"])]:
+        elif unused := list(LEAST_CALLS - Counter(name for name, _ in observed["calls"])):
             yield Finding(
-                "forbidden", f"block must do its arithmetic with your kernels, but never calls {unused[0]}(...)"
+                "forbidden", f"block must do its arithmetic with your kernels, but leaves out a call of {unused[0]}"
             )
 
     def unpack(self, case: Case) -> tuple[Any, Any]:
@@ -146,6 +159,15 @@ class BlockTask(Task):
 
     def how_to_try(self, case: Case) -> str:
         return f'x, pos, w = check.inputs("{self.id}")'
+
+
+def _at_the_call(fault: Fault) -> Fault:
+    """A kernel that passed its own check faults here because of what `block` gave it, so that is the line to show."""
+    calls = [frame for frame in traceback.extract_tb(fault.__traceback__) if frame.name == "block"]
+    if not calls or not fault.line:
+        return fault
+    message = f"{fault.message}, at `{fault.code}` in the kernel. Are the shapes in this call right?"
+    return Fault(fault.kind, message, calls[0].lineno, calls[0].line or "")
 
 
 def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[str]:

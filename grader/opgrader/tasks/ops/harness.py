@@ -12,13 +12,13 @@ from opbook.devices.cpu.kernel import Kernel
 from opbook.devices.cpu.trace import Tracer
 from opbook.dtypes import bits, is_poison, poisoned
 from opbook.errors import Fault
+from opgrader.tasks import watchdog
 from opgrader.tasks.spec import as_fault
 
 # Array accesses traced for each dtype, at some microseconds each.
 STEPS_PER_DTYPE = 8_000
 # Spent only while some prange has yet to run twice, as when it is over tiles bigger than the small cases.
 EXTRA_STEPS = 800_000
-LOOP_SECONDS = 10.0
 _MARGIN = 64
 
 
@@ -51,7 +51,7 @@ def trace(kernel: Kernel, inputs: list[Any]) -> dict[int, list[Fault]]:
 def loop_time_limit() -> Iterator[None]:
     from opbook.devices.cpu.guards import seconds_allowed
 
-    token = seconds_allowed.set(LOOP_SECONDS)
+    token = seconds_allowed.set(watchdog.LOOP_SECONDS)
     try:
         yield
     finally:

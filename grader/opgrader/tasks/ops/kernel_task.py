@@ -111,6 +111,12 @@ class KernelTask(Task):
         causes = tuple(m.hint for m in self.mistakes if self._explains(m, case, outputs)) if findings else ()
         yield from (replace(finding, causes=causes) for finding in findings)
 
+    def rules_out(self, cause: str, passed: Case) -> bool:
+        # With room to spare: near the bound, one rounding decides whether a wrong answer passes.
+        roomy = {name: replace(right, allowed=4 * right.allowed) for name, right in passed.expected[0].items()}
+        made = [self._made(mistake, passed) for mistake in self.mistakes if mistake.hint == cause]
+        return all(wrong and any(roomy[name].misses(wrong[name].values).any() for name in wrong) for wrong in made)
+
     def unpack(self, case: Case) -> tuple[Any, Any]:
         arguments = [a.copy() if isinstance(a, np.ndarray) else a for a in case.inputs["arguments"].values()]
         layouts = case.inputs["outputs"]
@@ -125,15 +131,19 @@ class KernelTask(Task):
         results = results if isinstance(results, tuple) else (results,)
         return {name: result.numpy() for name, result in zip(self.outputs, results, strict=True)}
 
-    def _explains(self, mistake: Mistake, case: Case, outputs: dict[str, np.ndarray]) -> bool:
-        expected, computing = case.expected
+    def _made(self, mistake: Mistake, case: Case) -> dict[str, Reference] | None:
+        """What an answer with this mistake would give."""
         try:
             wrong = self._evaluate(mistake.reference, as_tensors(case.inputs["arguments"]))
         except (IndexError, RuntimeError):  # the mistake does not fit this case's shapes
+            return None
+        return {name: _reference(values, case.expected[1], DTYPES[case.group]) for name, values in wrong.items()}
+
+    def _explains(self, mistake: Mistake, case: Case, outputs: dict[str, np.ndarray]) -> bool:
+        wrong = self._made(mistake, case)
+        if not wrong or any(wrong[name].misses(got).any() for name, got in outputs.items()):
             return False
-        dtype = DTYPES[case.group]
-        matches = not any(_reference(wrong[n], computing, dtype).misses(got).any() for n, got in outputs.items())
-        return matches and any(expected[name].misses(wrong[name]).any() for name in outputs)
+        return any(right.misses(wrong[name].values).any() for name, right in case.expected[0].items())
 
 
 def kernel_named(name: str, answers: Namespace) -> Kernel:

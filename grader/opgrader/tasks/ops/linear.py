@@ -78,8 +78,8 @@ TASK = KernelTask(
         ),
     ),
     symptoms={
-        "no bias": "bias may be None. Test `bias is not None` before you read it.",
-        "bias": "the bias is handled wrongly. Add bias[j], once, to out[i, j].",
+        "no bias": "when bias is None, it must not be read, and out must still be stored.",
+        "bias": "it goes wrong only with a bias. Add bias[j] to the sum, once, before you round.",
         HALF: "the sum, or a product, is held in the half type. Add up in an f32 variable, and cast once at the end.",
         "tail": "the terms left over after the last whole block of k are dropped.",
     },

@@ -11,6 +11,7 @@ from opbook.dtypes import DType
 Rng = np.random.Generator
 
 U32 = 2.0**-24  # the largest relative error of one rounding to f32
+UNDERFLOW = 2.0**-25  # what rounding a tiny factor to f16 can lose, which PyTorch's own operators risk
 
 
 def sum_error(terms: int) -> float:

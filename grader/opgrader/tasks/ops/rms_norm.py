@@ -1,10 +1,11 @@
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from opbook.dtypes import DType, f16
 from opgrader.tasks.ops.kernel_task import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.tasks.ops.numbers import U32, Rng, matrix_shapes, normal, rounded, some_scale, sum_error
+from opgrader.tasks.ops.numbers import U32, UNDERFLOW, Rng, matrix_shapes, normal, rounded, some_scale, sum_error
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -37,7 +38,11 @@ def reference(x: Tensor, weight: Tensor, eps: float) -> Tensor:
 
 
 def error(x: Tensor, weight: Tensor, eps: float) -> Tensor:
-    return (sum_error(x.shape[1]) + 8 * U32) * reference(x, weight, eps).abs()
+    return (sum_error(x.shape[1]) + 8 * U32) * reference(x, weight, eps).abs() + UNDERFLOW * weight.abs()
+
+
+def with_eps(constant: float, x: Tensor, weight: Tensor, eps: float) -> Tensor:
+    return reference(x, weight, constant)
 
 
 def divided_by(hint: str, divisor: Callable[[Tensor, float], Tensor]) -> Mistake:
@@ -65,6 +70,8 @@ TASK = KernelTask(
         divided_by(
             "the sum of squares is not divided by d.", lambda x, eps: (mean_square(x) * x.shape[1] + eps).sqrt()
         ),
+        divided_by("eps is divided by d too.", lambda x, eps: (mean_square(x) + eps / x.shape[1]).sqrt()),
+        *(Mistake("eps is a constant. Use the argument.", partial(with_eps, constant)) for constant in (1e-5, 1e-6)),
         divided_by("the square root is missing.", lambda x, eps: mean_square(x) + eps),
         divided_by(
             "the sum leaves out the last element of the row.",

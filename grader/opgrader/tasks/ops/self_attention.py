@@ -1,6 +1,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -35,15 +36,17 @@ def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
     yield case(1, odd(rng, 4097, 4200), 2, 1, 8, 8)
     yield case(2, between(rng, 2048, 3000), 1, 1, 4, 4, v_mean=2.0)
 
-    def offset(size: float, sign: int, *traits: str) -> Draw:
+    def offset(size: float, sign: Any, *traits: str) -> Draw:
         """Scores near sign * size**2, and a few units apart. Every product and sum is exact in f32."""
         q, k = np.ones((3, 2, 2)), rng.integers(-2, 3, (4, 1, 2)).astype(float)
-        q[..., 0], k[..., 0] = size, sign * size
+        q[..., 0], k[..., 0] = sign * size, size
         v = normal(rng, (4, 1, 2), dtype)
         return draw(*traits, "cache", "groups", q=rounded(q, dtype), k=rounded(k, dtype), v=v, scale=1.0)
 
     yield offset(32, 1, "extreme")
     yield offset(32, -1, "extreme", "negative")
+    # Each query and head has a maximum of its own, far from its neighbours' in every order of the loops.
+    yield offset(32, np.array([[2, 1], [1, 3], [3, 2]]), "extreme", "own maximum")
     yield offset(320, 1, "extreme")  # the scores overflow f16
     # Scores far below any number that might be picked to stand for minus infinity. One key wins each row.
     size = 2.0 ** (13 if dtype == f16 else 38)
@@ -146,7 +149,8 @@ TASK = KernelTask(
     symptoms={
         "vast": FINITE_MASK,
         "negative": "the maximum starts at a finite number, such as 0, and every score is lower. Start at -math.inf.",
-        "extreme": "exp overflows, or gives 0 for every key. Subtract the row's largest score first.",
+        "own maximum": "the maximum carries over from another query or head. Start it again for each.",
+        "extreme": "exp overflows, or gives 0 for every key. What you subtract must be the largest visible score.",
         "dv": "dv is taken to equal d. Rows of q and k have length d; rows of v and out have length dv.",
         "groups": "there are fewer KV heads than heads. Head h reads KV head h // (heads // kv_heads).",
         "cache": "kv_len can be greater than q_len. Query i sits at kv_len - q_len + i.",

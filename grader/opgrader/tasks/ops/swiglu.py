@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from opbook.dtypes import DType
 from opgrader.tasks.ops.kernel_task import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.tasks.ops.numbers import U32, Rng, matrix_shapes, normal, rounded, some_scale
+from opgrader.tasks.ops.numbers import U32, UNDERFLOW, Rng, matrix_shapes, normal, rounded, some_scale
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -26,7 +26,7 @@ TASK = KernelTask(
     names=("swiglu",),
     draws=draws,
     reference=reference,
-    error=lambda gate, up: 8 * U32 * (gate * up).abs(),
+    error=lambda gate, up: (8 * U32 * gate.abs() + UNDERFLOW) * up.abs(),
     mistakes=(
         Mistake("gate and up are swapped. The sigmoid is of gate.", lambda gate, up: reference(up, gate)),
         Mistake("the factor gate is missing: up * gate * sigmoid(gate).", lambda gate, up: up * gate.sigmoid()),

@@ -10,7 +10,7 @@ ROOM = "after the step up to an aligned address, the whole rounded size must sti
 IN_USE = "in_use is the sum of the rounded sizes of the blocks that are allocated and not yet freed."
 PEAK = "peak is the most that in_use has ever been. It never falls, and a reused block counts too."
 REUSE = "a freed block must serve the next request of the same rounded size, with no call to the runtime."
-RAW = "empty_cache frees each cached block, by the pointer that the runtime gave out, and no block in use."
+RAW = "empty_cache frees each cached block once, by the pointer that the runtime gave out, and then forgets it."
 
 
 def start(group: str, alignment: int, device_bytes: int = 1 << 20) -> Script:
@@ -23,10 +23,13 @@ def start(group: str, alignment: int, device_bytes: int = 1 << 20) -> Script:
 
 def aligned(rng: Rng, alignment: int) -> Script:
     script = start("alignment", alignment)
+    device = int(alignment == 64)
+    script.do(f"runtime.set_device({device})")
     sizes = [1, alignment, alignment + 1, *rng.integers(2, 5 * alignment, 4)]
     for number, nbytes in enumerate(sizes):
         script.do(f"p{number} = pool.allocate({nbytes})")
-        script.expect(f"[p{number}.device, p{number}.address % {alignment}]", [0, 0], ALIGN)
+        script.expect(f"p{number}.device", device, "the block is on the device of the runtime's pointer.")
+        script.expect(f"p{number}.address % {alignment}", 0, ALIGN)
         script.do(f"poke(machine, p{number}, bytes({-(-nbytes // alignment) * alignment}))", ROOM)
     script.expect(f"overlap({', '.join(f'(p{n}, {size})' for n, size in enumerate(sizes))})", False)
     return script
@@ -35,6 +38,8 @@ def aligned(rng: Rng, alignment: int) -> Script:
 def reused(rng: Rng) -> Script:
     script = start("reuse and accounting", 64)
     script.expect("[pool.in_use, pool.peak]", [0, 0])
+    script.do("spare = CachingAllocator(PlainRuntime(Machine()), alignment=64); spare.allocate(64)")
+    script.expect("spare.in_use", 64, "a size that is a multiple of the alignment already stays as it is.")
     script.do(f"a = pool.allocate({between(rng, 65, 100)})")
     script.expect("pool.in_use", 128, IN_USE)
     script.do("pool.free(a)")
@@ -118,8 +123,9 @@ def misuse(rng: Rng) -> Iterator[Script]:
 
 def scripts(rng: Rng) -> Iterator[Script]:
     yield from (aligned(rng, alignment) for alignment in (16, 64, 256, 1024))
-    yield from (reused(rng), full(rng), full(rng), *misuse(rng))
+    yield reused(rng)
     yield from (traffic(rng, alignment) for alignment in (32, 128, 256, 512))
+    yield from (*misuse(rng), full(rng), full(rng))
 
 
 TASK = ScriptTask(id="runtime.allocator", points=4, names=("CachingAllocator",), scripts=scripts)

@@ -12,16 +12,19 @@ from opbook.dtypes import DTYPES, DType, bf16, bits, f16, f32
 from opbook.errors import Fault
 from opgrader.results import Finding
 from opgrader.tasks.forbidden import Rules
-from opgrader.tasks.spec import Case, Namespace, Task
+from opgrader.tasks.spec import Case, Namespace, Task, as_fault
+from opgrader.tasks.watchdog import time_limit
 
 RULES = Rules(
     modules=("numpy", "ml_dtypes", "struct", "_struct", "array", "numba", "opbook.dtypes"),
     reason="it would do the conversion for you. Use integer operations on the bits",
 )
 
+_BATCH = 4096  # values to a time limit, so that a slow answer is not taken for an endless one
+
 # What to say when one kind of value goes wrong in no way that we know.
 TOPICS = {
-    "subnormals": "a subnormal has exponent field 0 and no hidden leading 1.",
+    "subnormals": "a subnormal counts whole steps, with no hidden leading 1. A normal f32 has one. Mind the shift.",
     "zeros": "zero keeps its sign.",
     "infinities": "an exponent field of all ones, with no fraction, is infinity in every format.",
     "NaN": "a NaN must stay a NaN: exponent field all ones, and a fraction that is not zero.",
@@ -65,8 +68,8 @@ class CastTask(Task):
         ties = bits(((below + above) / 2).astype(np.float32)).astype(np.int64)
         anywhere = bits((below + (above - below) * rng.random(len(low))).astype(np.float32))
         others = np.stack([anywhere, ties - 1, ties + 1])
-        yield self._case("rounding", "ties", ties[normal[low]], f32)
         yield self._case("rounding", "values in between", others[:, normal[low]], f32)
+        yield self._case("rounding", "ties", ties[normal[low]], f32)
         yield self._case("extremes", "subnormals", np.vstack([ties, others])[:, ~normal[low]], f32)
 
         largest = int(wide[normal & (every < 0x8000)].max())
@@ -94,13 +97,21 @@ class CastTask(Task):
 
     def observe(self, answers: Namespace, inputs: Any) -> Any:
         name, limit = f"{inputs['from']}_to_{inputs['to']}", 1 << 8 * DTYPES[inputs["to"]].itemsize
-        function, results = answers[name], []
-        for pattern in inputs["patterns"].tolist():
-            result = function(pattern)
-            if not hasattr(result, "__index__") or not 0 <= result < limit:
-                problem = f"{name}({pattern:#x}) is {result!r:.40}. It must be an int from 0 to {limit - 1:#x}"
-                raise Fault("wrong-value", problem)
-            results.append(operator.index(result))
+        function, patterns, results = answers[name], inputs["patterns"].tolist(), []
+        try:
+            for start in range(0, len(patterns), _BATCH):
+                with time_limit():
+                    for pattern in patterns[start : start + _BATCH]:
+                        result = function(pattern)
+                        if not hasattr(result, "__index__") or not 0 <= result < limit:
+                            shown = hex(result) if isinstance(result, int) else repr(result)
+                            raise Fault("wrong-value", f"{shown:.40} is not an int from 0 to {limit - 1:#x}")
+                        results.append(operator.index(result))
+        except NotImplementedError:
+            raise
+        except Exception as error:
+            fault = as_fault(error)
+            raise Fault(fault.kind, f"{name}({pattern:#x}): {fault.message}", fault.line, fault.code) from None
         return np.array(results, np.uint32)
 
     def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
@@ -117,7 +128,7 @@ class CastTask(Task):
             f"{show(patterns, source)} gives {show(observed, to)}, expected {show(case.expected, to)}; "
             f"{wrong.sum()} of {len(wrong)} values differ"
         )
-        known = self._mistakes(patterns, case.expected) if source == f32 else {}
+        known = self._mistakes(patterns, case.expected) if source == f32 and "too large" not in case.traits else {}
         causes = [hint for hint, results in known.items() if not mismatches(observed, results, to).any()]
         causes += [TOPICS[topic] for topic in case.traits if topic in TOPICS]
         yield Finding("wrong-value", message, causes=tuple(causes[:1]))
@@ -129,11 +140,11 @@ class CastTask(Task):
             tie = exact == (np.abs(floats(truncated, self.half)) + np.abs(floats(truncated + 1, self.half))) / 2
         flushed = np.where(nearest < float(ml_dtypes.finfo(self.half.dtype).tiny), right & 0x8000, right)
         return {
-            "the low bits are cut off, which truncates. Round to the nearest value.": truncated,
             "a tie always rounds up. It goes to the neighbour whose last bit is 0.": np.where(
                 tie, truncated + 1, right
             ),
             "a tie always rounds down. It goes to the neighbour whose last bit is 0.": np.where(tie, truncated, right),
+            "the low bits are cut off, which truncates. Round to the nearest value.": truncated,
             "subnormals are flushed to zero. They fill the gap below the smallest normal value.": flushed,
         }
 

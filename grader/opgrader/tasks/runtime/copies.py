@@ -86,4 +86,5 @@ TASK = ScriptTask(
     scripts=scripts,
     stand_ins=STAND_INS,
     rules=layouts.LAYOUT_RULES,
+    shortest_first=True,
 )

@@ -86,7 +86,8 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield selection(rng, count)
         yield allocation(rng, count)
     places: list[Place] = [HOST, 0, 1, 2]
-    for to, source in product(places, places):
+    # Between devices last, since it is made of the other directions.
+    for to, source in sorted(product(places, places), key=lambda pair: HOST not in pair and pair[0] != pair[1]):
         yield copy(rng, to, source, 4, whole=True)
         yield copy(rng, to, source, between(rng, 7, 50), whole=False)
 

@@ -13,13 +13,15 @@ NATIVE = {
     "ascend310p": {"f32": "float", "f16": "half"},
 }
 
+IDLE = "cambricon"  # a device that has types, but never a kernel
+
 ROUTE = "the kernel is chosen by all three of operator, device and dtype, and gets the native type first."
 Table = dict[tuple[str, str, str], str]
 
 
 def start(group: str, devices: list[str]) -> Script:
     maps = (f"{d!r}: {{{', '.join(f'{t}: {native!r}' for t, native in NATIVE[d].items())}}}" for d in devices)
-    return Script(group, f"native = {{{', '.join(maps)}}}", "table = Dispatcher(native)")
+    return Script(group, f"native = {{{', '.join(maps)}, {IDLE!r}: {{f32: 'float'}}}}", "table = Dispatcher(native)")
 
 
 def register(script: Script, table: Table, op: str, device: str, dtypes: list[str]) -> None:
@@ -38,7 +40,7 @@ def call(script: Script, table: Table, op: str, device: str, dtype: str) -> None
     available = sorted({known[level] for known in table if known[:level] == key[:level]})
     listing = ["the operators", "the devices that have this operator", "its dtypes on this device"][level]
     cause = f"raise DispatchError, naming what was asked for and listing {listing}."
-    script.refuse(code, cause, DispatchError, mentions=[key[level], *available])
+    script.refuse(code, cause, DispatchError, mentions=[key[level], *available], omits=[IDLE])
 
 
 def populated(rng: Rng, group: str, operators: int, devices: list[str]) -> Script:
@@ -69,6 +71,11 @@ def registration() -> Iterator[Script]:
         script.refuse("table.call('add', 'ascend310p', f32)", cause, DispatchError)
         call(script, table, "add", "ascend310p", "f16")
         yield script
+    script = start("errors", ["ascend310p"])
+    register(script, Table(), "add", "ascend310p", ["f16"])
+    script.refuse("table.register('rope', 'ascend310p', [bf16], kernel_called('late'))", "it has no bf16.")
+    script.refuse("table.call('rope', 'ascend310p', f32)", cause, DispatchError, mentions=["add"])
+    yield script
 
 
 def scripts(rng: Rng) -> Iterator[Script]:

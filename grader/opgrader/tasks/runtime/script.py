@@ -11,26 +11,29 @@ from opgrader.results import Finding
 from opgrader.tasks.forbidden import Rules
 from opgrader.tasks.runtime import probes
 from opgrader.tasks.spec import Case, Namespace, Outcome, Task, as_fault
+from opgrader.tasks.watchdog import time_limit
 
 Rng = np.random.Generator
+Cause = str | Mapping[str, str]  # a mapping chooses by a phrase in what went wrong
 
 MACHINE_RULES = Rules(names=("_span", "_blocks"), reason="reach memory only through the calls that the task lists")
 
 _ANY: Any = object()
-_LINES_SHOWN = 8
+_LINES_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class Raises:
     error: type[Exception]
     mentions: tuple[str, ...] = ()
+    omits: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Step:
     code: str
     expected: Any
-    cause: str
+    cause: Cause
     kind: str = "wrong-value"
 
 
@@ -41,14 +44,21 @@ class Script:
         self.group = group
         self.steps = [Step(line, _ANY, "") for line in setup]
 
-    def do(self, code: str, cause: str = "") -> None:
+    def do(self, code: str, cause: Cause = "") -> None:
         self.steps.append(Step(code, _ANY, cause))
 
     def expect(self, code: str, value: Any, cause: str = "", kind: str = "wrong-value") -> None:
         self.steps.append(Step(code, plain(value), cause, kind))
 
-    def refuse(self, code: str, cause: str, error: type[Exception] = ValueError, mentions: Iterable[Any] = ()) -> None:
-        self.steps.append(Step(code, Raises(error, tuple(map(str, mentions))), cause))
+    def refuse(
+        self,
+        code: str,
+        cause: str,
+        error: type[Exception] = ValueError,
+        mentions: Iterable[Any] = (),
+        omits: Iterable[str] = (),
+    ) -> None:
+        self.steps.append(Step(code, Raises(error, tuple(map(str, mentions)), tuple(omits)), cause))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,11 +67,13 @@ class ScriptTask(Task):
     # Earlier answers that this one may call, and the good versions that it is scored on.
     stand_ins: Mapping[str, Any] = field(default_factory=dict)
     rules: Rules = field(default=MACHINE_RULES)
+    # Otherwise the first script to fail is reported, so that a later one's causes may take the basics as right.
+    shortest_first: bool = False
 
     def cases(self, rng: Rng) -> Iterator[Case]:
         for script in self.scripts(rng):
             lines = [step.code for step in script.steps]
-            yield Case(script.group, script.group, lines, script.steps, sum(map(len, lines)))
+            yield Case(script.group, script.group, lines, script.steps, sum(map(len, lines)) * self.shortest_first)
 
     def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
         originals = {name: answers.get(name) for name in self.stand_ins}
@@ -77,19 +89,21 @@ class ScriptTask(Task):
     def observe(self, answers: Namespace, inputs: Any) -> Any:
         scope = {"__name__": __name__} | {name: getattr(probes, name) for name in probes.__all__}
         scope |= {name: answers[name] for name in self.names + self.needs}
-        return [_perform(line, scope) for line in inputs]
+        with time_limit():
+            return [_perform(line, scope) for line in inputs]
 
     def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
         for number, (step, seen) in enumerate(zip(case.expected, observed, strict=True)):
             if problem := _problem(step, seen):
                 kind, _, line, code = seen.get("fault", (step.kind, "", None, ""))
-                lines = case.inputs[: number + 1]
+                lines = [s.code for s in case.expected[:number] if s.expected is _ANY or isinstance(s.expected, Raises)]
                 shown = lines if len(lines) <= _LINES_SHOWN else ["...", *lines[1 - _LINES_SHOWN :]]
                 # An error that the task asks for, in the wrong place, is a wrong answer and not a crash.
                 deliberate = {"ValueError", "OutOfMemory", "DispatchError"} & set(seen.get("raised", ()))
                 slip = kind == "exception" and not deliberate and not isinstance(step.expected, Raises)
                 kind = "wrong-value" if kind == "exception" and not slip else kind
-                causes = (step.cause,) if step.cause and not slip else ()
+                known = {"": step.cause} if isinstance(step.cause, str) else step.cause
+                causes = tuple(cause for phrase, cause in known.items() if cause and phrase in problem and not slip)
                 yield Finding(kind, problem, line, code, causes, script=tuple(shown))
                 return
 
@@ -140,6 +154,8 @@ def _problem(step: Step, seen: dict[str, Any]) -> str:
         return f"{step.code} should raise {wanted.error.__name__}, but was accepted"
     if wanted.error.__name__ not in seen["raised"]:
         return f"{step.code} should raise {wanted.error.__name__}, but gave {seen['fault'][1]}"
+    if extra := [word for word in wanted.omits if word in seen["text"]]:
+        return f"{step.code} says {seen['text'][:200]!r}, but {extra[0]} is not available"
     text = seen["text"] + " " + re.sub(r"(?<=\d)[,_](?=\d{3})", "", seen["text"])
     missing = [word for word in wanted.mentions if not re.search(rf"(?<![^\W_]){re.escape(word)}(?!\d)", text)]
     return f"{step.code} says {seen['text'][:200]!r}, which leaves out {', '.join(missing)}" if missing else ""

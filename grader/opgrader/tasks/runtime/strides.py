@@ -75,4 +75,5 @@ TASK = ScriptTask(
     names=("is_contiguous", "permute", "slice_dim"),
     scripts=scripts,
     rules=layouts.LAYOUT_RULES,
+    shortest_first=True,
 )

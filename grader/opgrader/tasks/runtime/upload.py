@@ -12,7 +12,11 @@ from opgrader.tasks.runtime.probes import ramp
 from opgrader.tasks.runtime.script import Rng, Script, ScriptTask
 
 EARLIER = "this runs on all of your earlier answers. If one of their checks fails, mend that first."
-FREED = "a staging buffer must live until synchronize: the copy has not read it before then."
+FREED = {
+    "no live block of the host": "a staging buffer must live until synchronize: the copy has not read it before then.",
+    "do not fit": "buffers and copies are sized in bytes, as len(encode(...)), not in elements.",
+    "": EARLIER,
+}
 STALE = (
     "the device does not hold the values. A queued copy happens at synchronize, so every array needs a staging "
     "buffer of its own until then. If that is so, see whether the checks of your casts pass."
@@ -37,13 +41,17 @@ def uploaded(rng: Rng, dtype: str, count: int) -> Script:
     script.do(f"tensors = upload(arrays, {dtype}, runtime, pool, stream)", FREED)
     script.expect("[t.shape for t in tensors]", [shape for *_, shape in ramps])
     script.expect(f"[(t.device, t.dtype == {dtype}) for t in tensors]", [(device, True)] * count)
+    counts = [math.prod(shape) for *_, shape in ramps]
+    script.expect("[t.storage.size for t in tensors]", counts, "a Storage's size counts elements, not bytes.")
     script.expect("stream.calls.count('memcpy_async')", count, "queue one copy on the stream for each array.")
     script.expect("stream.calls.count('synchronize')", 1, "wait for the stream once, after all the copies are queued.")
     for number, arguments in enumerate(ramps):
         want = ramp(*arguments, f32).astype(DTYPES[dtype].dtype).astype(float)
         script.expect(f"values(tensors[{number}])", want.ravel(), STALE)
-    sizes = [math.prod(shape) * DTYPES[dtype].itemsize for *_, shape in ramps]
-    script.expect("pool.in_use", sum(-(-size // 64) * 64 for size in sizes), "take each tensor's bytes from the pool.")
+    sizes = [count * DTYPES[dtype].itemsize for count in counts]
+    script.expect(
+        "pool.in_use", sum(-(-size // 64) * 64 for size in sizes), "take exactly the encoded bytes from the pool."
+    )
     script.expect("bytes_used(machine)[0]", 0, "the staging buffers are never freed.")
     return script
 

@@ -20,7 +20,7 @@ def view(t: Tensor, shape: tuple[int, ...]) -> Script:
         script.do(f"u = view(t, {shape})", "a contiguous tensor can take any shape with as many elements.")
         expect_view(script, want, "a view of a contiguous tensor is contiguous.")
     else:
-        script.do(f"u = view(t, {shape})", LEGAL)
+        script.do(f"u = view(t, {shape})", LEGAL + " Axes of size 1 do not count." * (1 in (*t.shape, *shape)))
         expect_view(script, want, STRIDED)
     return script
 
@@ -60,5 +60,11 @@ def scripts(rng: Rng) -> Iterator[Script]:
 
 
 TASK = ScriptTask(
-    id="runtime.view", points=6, names=("view",), scripts=scripts, stand_ins=STAND_INS, rules=layouts.LAYOUT_RULES
+    id="runtime.view",
+    points=6,
+    names=("view",),
+    scripts=scripts,
+    stand_ins=STAND_INS,
+    rules=layouts.LAYOUT_RULES,
+    shortest_first=True,
 )

@@ -100,7 +100,8 @@ def _index_intrinsic(container: Any, index: Any, *site: Any) -> Any:
     is_array = isinstance(container, types.Array)
     is_tuple = isinstance(index, types.BaseTuple)
     parts = list(index) if is_tuple else [index]
-    axes = _integer_axes(container, parts)
+    if (axes := _integer_axes(container, parts)) is None:
+        return None
     safe = types.uintp if is_array else types.intp
     results = [safe if position in axes else part for position, part in enumerate(parts)]
     result = types.BaseTuple.from_types(results) if is_tuple else results[0]
@@ -126,14 +127,14 @@ def _index_intrinsic(container: Any, index: Any, *site: Any) -> Any:
     return result(container, index, *site), generate
 
 
-def _integer_axes(container: Any, parts: list[Any]) -> dict[int, int]:
-    """For each integer in an index, the axis that it selects from."""
+def _integer_axes(container: Any, parts: list[Any]) -> dict[int, int] | None:
+    """For each integer in an index, the axis that it selects from. None if there are too few axes."""
     if not isinstance(container, types.Array | types.List | types.NumpyFlatType):
         return {}
     rank = container.ndim if isinstance(container, types.Array) else 1
     spent = [0 if part in (types.none, types.ellipsis) else 1 for part in parts]
     if sum(spent) > rank:
-        return {}  # Numba refuses it
+        return None
     if types.ellipsis in parts:
         spent[parts.index(types.ellipsis)] = rank - sum(spent)
     return {at: sum(spent[:at]) for at, part in enumerate(parts) if isinstance(part, types.Integer)}

@@ -7,29 +7,15 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.cpu_options import ParallelOptions
 
 from opbook.devices.cpu import guards
 from opbook.devices.cpu.diagnose import compile_fault
 from opbook.devices.cpu.halves import HALVES
 from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
 from opbook.devices.cpu.lower import COMPILED_AS, Lowering
+from opbook.devices.cpu.pipeline import jit
 from opbook.errors import Fault
 from opbook.source import Source
-
-OPTIONS = {
-    # Sums may be regrouped, which is what lets them vectorise. Infinities and NaN keep their meaning.
-    "fastmath": {"reassoc", "contract"},
-    "error_model": "numpy",
-    "nogil": True,
-    "no_cfunc_wrapper": True,
-}
-_AUTOMATIC = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
-
-
-def only_prange() -> Any:
-    """Threads go where the student put them, and nowhere else."""
-    return ParallelOptions(dict.fromkeys(_AUTOMATIC, False))
 
 
 class Program:
@@ -38,7 +24,7 @@ class Program:
     def __init__(self, kernel: Kernel, checked: bool) -> None:
         self._kernel, self._checked = kernel, checked
         self._sources: list[Source] = []
-        self._dispatchers: dict[tuple[FunctionType, bool], Any] = {}
+        self._dispatchers: dict[tuple[FunctionType, bool, bool], Any] = {}
         self._entries: dict[Hashable, Any] = {}
         self.dispatcher = self._dispatcher(kernel, threaded=True, from_python=True)
 
@@ -46,8 +32,11 @@ class Program:
         entry = self.specialise(*args)
         if not self._checked:
             return entry(*args)
-        with guards.raising_faults():
-            return entry(*args)
+        try:
+            with guards.raising_faults():
+                return entry(*args)
+        except SystemError as error:  # how Numba wraps an error that was raised on another thread
+            raise error.__cause__ or error from None
 
     def specialise(self, *args: Any) -> Any:
         """The machine code for arguments like these. It trusts its caller to pass only such."""
@@ -61,25 +50,33 @@ class Program:
 
     def _compile(self, args: tuple[Any, ...]) -> Any:
         signature = tuple(map(numba_type, self._kernel.bind(*args)))
-        try:
-            with warnings.catch_warnings(action="ignore"):
+        # Numba raises built-in errors as well as its own.
+        with warnings.catch_warnings(action="ignore"):
+            try:
                 return self.dispatcher.compile(signature)
-        except Exception as error:  # Numba raises built-in errors as well as its own
-            return compile_fault(error, self._sources)
+            except Exception as error:
+                threaded_error = error
+            try:
+                entry = self._dispatcher(self._kernel, threaded=False, from_python=True).compile(signature)
+            except Exception as error:
+                return compile_fault(error, self._sources)
+        # Some right loops are beyond Numba's analysis of threads, and that must not cost a student the points.
+        reason = compile_fault(threaded_error, self._sources).message
+        warnings.warn(f"{self._kernel.__name__} runs on one thread. {reason}", stacklevel=4)
+        return entry
 
     def _dispatcher(self, kernel: Kernel, threaded: bool, from_python: bool = False) -> Any:
-        key = kernel.function, threaded
+        key = kernel.function, threaded, from_python
         if key in self._dispatchers:
             return self._dispatchers[key]
         if kernel.source:
             self._sources.append(kernel.source)
             lowering = Lowering(kernel.source, self._checked, threaded)
             function, helpers = lowering.rewrite(), lowering.helpers
-            options = {"parallel": only_prange()} if lowering.has_threads else {}
+            self._dispatchers[key] = jit(function, lowering.has_threads, from_python, boundscheck=False)
         else:
             function, helpers = _without_source(kernel.function)
-            options = {"boundscheck": self._checked}
-        self._dispatchers[key] = numba.njit(no_cpython_wrapper=not from_python, **OPTIONS, **options)(function)
+            self._dispatchers[key] = jit(function, False, from_python, boundscheck=self._checked)
         # Bound last, so that a kernel can call itself.
         function.__globals__.update({name: self._dispatcher(*helper) for name, helper in helpers.items()})
         return self._dispatchers[key]

@@ -17,7 +17,7 @@ from numpy.lib.array_utils import byte_bounds
 from opbook.devices.cpu.indexing import bad_index, indexes_memory
 from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
 from opbook.devices.cpu.sharing import private_names
-from opbook.dtypes import is_poison, poisoned
+from opbook.dtypes import comes_from_poison, poisoned
 from opbook.errors import Fault
 from opbook.source import Rewriter, Site, Source, students_line
 
@@ -95,7 +95,7 @@ class Tracer:
         value = container[index]
         if address is None:
             return value
-        if isinstance(value, np.generic) and (value != value or value.dtype.kind in "iu") and is_poison(value):
+        if isinstance(value, np.generic) and comes_from_poison(value):
             self._note(site.fault("uninitialized", f"{_element(site, index)} is read before anything is stored in it"))
         for loop in self._loops:
             loop.readers.setdefault(address, loop.iteration)
@@ -151,7 +151,7 @@ class Tracer:
     def _race(self, loop: _Loop, other: int, site: Site, clash: str) -> None:
         message = (
             f"iterations {other} and {loop.iteration} of the prange on line {loop.site.line} {clash}. "
-            "They may run at the same time, so give each iteration memory of its own"
+            "They may run at the same time. Is the index right, and has each iteration scratch of its own?"
         )
         self._note(site.fault("race", message))
 
