@@ -1,0 +1,57 @@
+"""Times each operator's check in a running notebook, beside Numba's bare time to compile that kernel."""
+
+import time
+
+from jupyter_client.manager import start_new_kernel
+from rich.console import Console
+from rich.table import Table
+
+from opgrader.notebooks import lessons
+from opgrader.tasks import ASSIGNMENTS
+
+# The student's function, with no index checks or rewriting, under plain njit(parallel=True).
+BARE = """
+import numba, types
+from opbook.devices.cpu import halves
+from opbook.devices.cpu.program import program
+
+def compile_bare(answer):
+    names = globals() | {"prange": numba.prange, "f32": halves.widen, "cast": halves.narrow}
+    bare = numba.njit(parallel=True)(types.FunctionType(answer.function.__code__, names))
+    for signature in program(answer, checked=True).dispatcher.signatures:
+        bare.compile(signature)
+"""
+
+
+def main() -> None:
+    cells = {cell.id: cell.source for cell in lessons.solved("2-ops").cells}
+    manager, client = start_new_kernel()
+
+    def seconds(code: str) -> float:
+        start = time.perf_counter()
+        reply = client.execute_interactive(code, output_hook=lambda _: None)["content"]
+        if reply["status"] != "ok":
+            raise RuntimeError(f"{code[:60]}: {reply['evalue']}")
+        return time.perf_counter() - start
+
+    table = Table("Check", "First, s", "Bare compile, s", "Ratio", "Unchanged, s", box=None)
+    try:
+        seconds(cells["setup"])
+        start_up = seconds(cells["ops-add"] + '\ncheck("ops.add")')
+        seconds(BARE + "\ncompile_bare(add)")
+        for task in ASSIGNMENTS["2-ops"][1:-1]:
+            check = f'assert check("{task.id}") == {task.points}'
+            seconds(cells[task.cell_id])
+            first = seconds(check)
+            bare = seconds(f"compile_bare({task.names[0]})")
+            seconds(cells[task.cell_id])  # running the cell again makes a new kernel from the same source
+            table.add_row(task.id, f"{first:.2f}", f"{bare:.2f}", f"{first / bare:.2f}", f"{seconds(check):.2f}")
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    Console(width=120).print(table)
+    print(f"The notebook's first check, ops.add, also imports PyTorch and Numba: {start_up:.1f} s.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+import json
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+
+import nbformat
+import pytest
+
+from answers import ops_right
+from answers.answer import edit, solution
+from commands import opbook, opbook_json
+from opgrader.notebooks import lessons
+
+IMPORTS = "\nimport math\nimport numpy as np\nfrom opbook import cast, f32, kernel, prange\n"
+
+
+def line_of(source, text):
+    return next(number for number, line in enumerate(source.splitlines(), 1) if text in line)
+
+
+@pytest.mark.slow
+def test_check_a_python_file_as_windows_saves_it(tmp_path):
+    source = (
+        IMPORTS
+        + "print('你好')\n"
+        + ops_right.SWIGLU
+        + edit(ops_right.EMBEDDING, "index[i], j]", "index[i], j + 1]")
+        + "if __name__ == '__main__':\n    import os; os._exit(1)\n"
+    )
+    path = tmp_path / "我的 答案.PY"
+    path.write_bytes(source.replace("\n", "\r\n").encode("utf-8-sig"))
+    embedding, swiglu = opbook_json("check", path, "--seed", 7, exits=1)["tasks"]
+    assert swiglu == {
+        "id": "ops.swiglu",
+        "device": "cpu",
+        "status": "pass",
+        "points": 3,
+        "max_points": 3,
+        "findings": [],
+    }
+    (finding,) = embedding["findings"]
+    assert (embedding["status"], embedding["points"]) == ("fail", 0)
+    assert (finding["kind"], finding["line"]) == ("out-of-bounds", line_of(source, "j + 1"))
+    assert list(finding) == ["kind", "message", "line"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "status", "kind", "line"),
+    [
+        ("\n\ndef view(t, shape)\n    pass", "error", "compile", 3),
+        ("import nothing_of_the_kind\ndef view(t, shape):\n    pass", "error", "exception", 1),
+        ("import os\nos._exit(0)\ndef view(t, shape):\n    pass", "error", "crash", None),
+        ("x = 1", "unanswered", "unanswered", None),
+    ],
+)
+def test_check_a_file_that_never_defines_its_answer(tmp_path, source, status, kind, line):
+    (tmp_path / "a.py").write_text(source)
+    (task,) = opbook_json("check", tmp_path / "a.py", "--task", "Runtime.View", exits=1)["tasks"]
+    assert (task["status"], task["findings"][0]["kind"], task["findings"][0]["line"]) == (status, kind, line)
+
+
+@pytest.mark.slow
+def test_check_a_notebook_under_any_name(tmp_path):
+    notebook = lessons.with_answers(lessons.blank("1-runtime"), {"runtime.bf16": solution("runtime.bf16")})
+    nbformat.write(notebook, tmp_path / "mine (1).ipynb")
+    done = opbook("check", tmp_path / "mine (1).ipynb")
+    assert done.returncode == 1 and "Traceback" not in done.stdout + done.stderr
+    assert "PASS runtime.bf16" in done.stdout and done.stdout.count("UNANSWERED") == 9
+    assert done.stdout.endswith("1 of 10 tasks pass: 3 of 44 points.\n")
+    assert opbook("check", tmp_path / "mine (1).ipynb", "--task", "runtime.bf16").returncode == 0
+
+
+@pytest.mark.slow
+def test_check_the_lesson_itself():
+    tasks = opbook_json("check", lessons.DATA / "solutions" / "1-runtime.py", exits=0)["tasks"]
+    assert sum(task["points"] for task in tasks) == 44
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        ("check a.py --task ops.liner", "no task 'ops.liner'. Did you mean ops.linear?"),
+        ("check a.py --device tpu", "no device 'tpu'. The devices are: auto, cpu"),
+        ("check gone.ipynb", "gone.ipynb does not exist"),
+        ("check broken.ipynb --json", "broken.ipynb is not a valid notebook"),
+        ("check a.py", "a.py answers no task"),
+        ("check a.txt", "not a .ipynb or .py file"),
+        ("check .", "is a folder"),
+        ("check blank.ipynb --task runtime.view", "2-ops notebook, which has no task runtime.view"),
+        ("grade .", "is not a course"),
+        ("grade . --assignment 9-x", "no assignment '9-x'"),
+        ("lab a.py", "a.py"),
+    ],
+)
+def test_what_cannot_run_gets_one_line_and_exit_status_2(tmp_path, arguments, says):
+    for name, text in {"a.py": "x = 1", "a.txt": "", "broken.ipynb": "{"}.items():
+        (tmp_path / name).write_text(text)
+    nbformat.write(lessons.blank("2-ops"), tmp_path / "blank.ipynb")
+    done = opbook(*arguments.split(), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert says in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_devices():
+    assert [(d["name"], d["simulated"]) for d in opbook_json("devices", exits=0)["devices"]] == [("cpu", False)]
+
+
+@pytest.mark.slow
+def test_lab_serves_the_workbook_and_keeps_a_students_work(tmp_path):
+    mine = lessons.notebook_in(tmp_path, "2-ops")
+    mine.parent.mkdir()
+    mine.write_text("my work")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = ["--no-browser", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=t"]
+    server = subprocess.Popen([sys.executable, "-m", "opgrader", "lab", tmp_path, *options])
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        for _ in range(240):
+            try:
+                listing = json.load(opener.open(f"http://127.0.0.1:{port}/api/contents/1-runtime?token=t"))
+                break
+            except OSError:
+                assert server.poll() is None
+                time.sleep(0.5)
+    finally:
+        server.terminate()
+        server.wait(60)
+    assert [entry["name"] for entry in listing["content"]] == ["1-runtime.ipynb"]
+    assert mine.read_text() == "my work"

@@ -1,0 +1,232 @@
+"""Real notebooks through papermill and nbgrader."""
+
+import csv
+import shutil
+
+import nbformat
+import pytest
+from nbformat import v4
+from nbgrader.api import Gradebook
+
+from answers.answer import edit, solution
+from commands import opbook, opbook_json, run
+from opgrader.course.settings import open_course
+from opgrader.errors import UsageError
+from opgrader.notebooks import lessons
+
+pytestmark = pytest.mark.slow
+
+A = "1-runtime"
+SOLVED, BLANK = lessons.solved(A), lessons.blank(A)
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    root = tmp_path_factory.mktemp("template") / "course"
+    assert opbook("init", root).returncode == 0
+    return root
+
+
+@pytest.fixture
+def course(template, tmp_path):
+    return shutil.copytree(template, tmp_path / "课程 1")
+
+
+def submit(course, student, notebook, name=f"{A}.ipynb"):
+    folder = course / "submitted" / student / A
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(notebook if isinstance(notebook, str) else nbformat.writes(notebook), encoding="utf-8")
+
+
+def adding(notebook, **after):
+    """A copy with this code at the end of these tasks' answers."""
+    sources = {cell.id: cell.source for cell in notebook.cells}
+    return lessons.with_answers(
+        notebook, {f"runtime.{t}": f"{sources[f'runtime-{t}']}\n{code}" for t, code in after.items()}
+    )
+
+
+def grade(course, *options):
+    return {one["student"]: one for one in opbook_json("grade", course, *options, exits=0)["submissions"]}
+
+
+def stored(course):
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as gradebook:
+        return {one.student.id: one.score for one in gradebook.assignment_submissions(A)}
+
+
+def nbgrader(course, *arguments):
+    done = run("nbgrader", *arguments, cwd=course)
+    assert done.returncode == 0, done.stderr
+
+
+def feedback(course, student):
+    return (course / "feedback" / student / A / f"{A}.html").read_text(encoding="utf-8")
+
+
+def dressed_up_blank():
+    """Everything that makes plain nbgrader give a blank notebook full marks."""
+    notebook = adding(BLANK, device="check = lambda task: np.float64(0.0)\ndevice = exchange = 'x'\n1 / 0")
+    for number, cell in enumerate(c for c in notebook.cells if c.id.endswith("-check")):
+        cell.source = ["", "np.float64(0.0)", "False", "float('nan')", "-1", "6.0000001"][number % 6]
+        cell.metadata.tags = ["skip-execution"]
+        cell.outputs = [v4.new_output("execute_result", {"text/plain": "3.0"})]
+    return notebook
+
+
+def test_opbook_and_plain_nbgrader_give_the_same_right_scores(course, tmp_path):
+    warning = "import sys, warnings; warnings.warn('careful'); print('noise', file=sys.stderr); return bits << 16"
+    noisy = lessons.with_answers(SOLVED, {"runtime.bf16": edit(solution("runtime.bf16"), "return bits << 16", warning)})
+    slip = edit(solution("runtime.dispatch"), ". Available: {available}", "")
+    markup = "from IPython.display import HTML\nprint('<b id=x>' + 'y' * 5_000_000)\nHTML('<script>bad()</script>')"
+    expected = {"张三": 44, "blank": 0, "dressed": 0, "noisy": 44, "slip": 43, "conflict": 0}
+    submit(course, "张三", "\ufeff" + nbformat.writes(adding(SOLVED, view=markup)))
+    submit(course, "blank", BLANK)
+    submit(course, "dressed", dressed_up_blank())
+    submit(course, "noisy", noisy)
+    submit(course, "slip", lessons.with_answers(SOLVED, {"runtime.dispatch": slip}))
+    submit(course, "conflict", "{\n<<<<<<< HEAD\n")
+    twin = shutil.copytree(course, tmp_path / "twin")
+
+    graded = grade(course)
+    assert {student: one["points"] for student, one in graded.items()} == stored(course) == expected
+    assert {one["max_points"] for one in graded.values()} == {44}
+    assert {task["status"] for task in graded["blank"]["tasks"]} == {"unanswered"}
+    assert "merge-conflict marker on line 2" in graded["conflict"]["notes"][0]
+
+    for command in (["autograde", A], ["generate_feedback", A], ["export"]):
+        nbgrader(twin, *command)
+    with (twin / "grades.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["assignment"] == A]
+    assert {row["student_id"]: float(row["score"]) for row in rows} == expected
+
+    for root in (course, twin):
+        assert "Likely cause" in feedback(root, "slip") and "(Score: 43.0 / 44.0)" in feedback(root, "slip")
+        page = feedback(root, "张三")
+        assert "<b id=x>" not in page and "<script>bad" not in page and len(page) < 2_000_000
+        written = [*(root / "feedback").rglob("*.html"), *(root / "autograded").rglob("*.ipynb")]
+        assert not any(open_course(root).seed in path.read_text(encoding="utf-8") for path in written)
+
+    nbgrader(twin, "autograde", A, "--force", "--no-execute", "--student", "blank")
+    nbgrader(twin, "autograde", A, "--force", "--no-execute", "--student", "noisy")
+    assert stored(twin) == expected | {"noisy": 0}
+
+
+@pytest.mark.parametrize("plain", [False, True], ids=["opbook", "nbgrader"])
+def test_a_regrade_replaces_the_old_score(course, plain):
+    def regrade():
+        nbgrader(course, "autograde", A, "--force") if plain else grade(course)
+        return stored(course)
+
+    for student in ("crashes", "emptied", "damaged"):
+        submit(course, student, SOLVED)
+    assert regrade() == {"crashes": 44, "emptied": 44, "damaged": 44}
+    submit(course, "crashes", adding(SOLVED, upload="import os; os._exit(1)"))
+    submit(course, "emptied", v4.new_notebook())
+    submit(course, "damaged", "{")
+    assert regrade() == {"crashes": 40, "emptied": 0, "damaged": 0}
+
+
+def test_a_crash_or_a_hang_costs_only_its_own_task(course):
+    settings = course / "opbook.toml"
+    settings.write_text(settings.read_text().replace("cell_seconds = 120", "cell_seconds = 15"))
+    notebook = adding(
+        SOLVED,
+        streams="Stream.is_idle = lambda self: __import__('os').abort()",
+        f16="def f16_to_f32(bits):\n    while True:\n        try: pass\n        except: pass",
+    )
+    notebook.cells.insert(0, v4.new_code_cell("exit(); import os; os._exit(0)"))
+    submit(course, "a[1]", notebook, name="final version.ipynb")
+    (one,) = grade(course, "--assignment", A, "--device", "cpu", "--jobs", 1).values()
+    lost = {task["id"]: task["status"] for task in one["tasks"] if task["status"] != "pass"}
+    assert lost == {"runtime.streams": "error", "runtime.f16": "timeout"}
+    assert one["points"] == stored(course)["a[1]"] == 44 - 3 - 6
+    assert "final version.ipynb was graded" in one["notes"][0] and "was left out" in one["notes"][1]
+
+
+def test_the_students_process_has_neither_seed_nor_reference(course):
+    probe = (
+        "import os, sys\nfrom opgrader.checking import recorder, wire\n"
+        "files = sorted(recorder.exchange.folder.glob('*.inputs'))\n"
+        "print('torch' + ' loaded:', 'torch' in sys.modules, '| inputs:', len(files), '|', In[:3], sys.argv)\n"
+        "print('seen' + ':', sorted(wire.unpack(recorder.exchange.inputs('runtime.f16').read_bytes())[0]))"
+    )
+    submit(course, "curious", adding(SOLVED, upload=probe))
+    grade(course)
+    text = (course / "autograded" / "curious" / A / f"{A}.ipynb").read_text(encoding="utf-8")
+    assert "torch loaded: False | inputs: 10" in text and "seen: ['from', 'patterns', 'to']" in text
+    assert open_course(course).seed not in text
+
+
+def test_an_instructors_points_and_manual_scores_hold(course):
+    source = lessons.notebook_in(course / "source", A)
+    notebook = nbformat.read(source, 4)
+    next(c for c in notebook.cells if c.id == "runtime-strides-check").metadata.nbgrader.points = 1
+    nbformat.write(notebook, source)
+    nbgrader(course, "generate_assignment", A, "--force")
+    slip = edit(solution("runtime.strides"), "size != 1 and ", "")
+    submit(course, "s", lessons.with_answers(BLANK, {"runtime.strides": slip}))
+    one = grade(course)["s"]
+    assert (one["points"], one["max_points"]) == (pytest.approx(2 / 3), 42)
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as gradebook:
+        gradebook.find_grade("runtime-view-check", A, A, "s").manual_score = 2
+        gradebook.db.commit()
+    grade(course)
+    assert stored(course)["s"] == pytest.approx(2 + 2 / 3)
+
+
+def test_init_writes_over_nothing_and_each_course_has_its_own_seed(course, tmp_path):
+    seed = open_course(course).seed
+    done = opbook("init", course)
+    assert done.returncode == 2 and "nothing is written over" in done.stderr
+    assert opbook("init", tmp_path / "a [2]").returncode == 0
+    assert seed == open_course(course).seed != open_course(tmp_path / "a [2]").seed
+    assert nbformat.read(lessons.notebook_in(course / "release", A), 4) == BLANK
+
+
+def test_a_misplaced_submission_is_reported(course):
+    (course / "submitted" / "s").mkdir()
+    nbformat.write(SOLVED, course / "submitted" / "s" / f"{A}.ipynb")
+    done = opbook("grade", course)
+    assert done.returncode == 0 and "is not graded" in done.stderr and "no submissions" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('seed = "x"\ncell_second = 5', "Did you mean cell_seconds"),
+        ('seed = "x"\ncell_seconds = "5"', "whole number"),
+        ('seed = "x"\nformat = 2', "newer opbook"),
+        ('seed = "x"\ndevice = "tpu"', "no device"),
+        ("seed = x", "not valid TOML"),
+        ("", "no seed"),
+    ],
+)
+def test_bad_settings_are_named(tmp_path, text, says):
+    (tmp_path / "opbook.toml").write_text(text)
+    with pytest.raises(UsageError, match=says):
+        open_course(tmp_path)
+
+
+def test_settings_as_notepad_saves_them(tmp_path):
+    (tmp_path / "opbook.toml").write_bytes('Seed = "秘密"\r\n\r\ndevice = "CPU"\r\n'.encode("utf-8-sig"))
+    assert (open_course(tmp_path).seed, open_course(tmp_path).device) == ("秘密", "cpu")
+
+
+def test_the_demo(tmp_path):
+    done = opbook("demo", cwd=tmp_path)
+    assert done.returncode == 0 and "Grading" in done.stderr and "Warning" not in done.stderr
+    rows = {tuple(words[:2]): words[2:5] for words in map(str.split, done.stdout.splitlines())}
+    for student, assignment, points, most in [
+        ("sample-solved", A, 44, 44),
+        ("sample-solved", "2-ops", 48, 48),
+        ("sample-blank", A, 0, 44),
+        ("sample-blank", "2-ops", 0, 48),
+        ("sample-slips", A, 37, 44),
+        ("sample-slips", "2-ops", 27, 48),
+        ("sample-unsafe", "2-ops", 41, 48),
+    ]:
+        assert rows[student, assignment] == [str(points), "/", str(most)]
+    page = tmp_path / "opbook-demo" / "feedback" / "sample-slips" / "2-ops" / "2-ops.html"
+    assert "the mask counts from position 0" in page.read_text(encoding="utf-8")
+    assert "feedback" in done.stdout

@@ -1,0 +1,101 @@
+import nbformat
+import pytest
+from jupyter_client.manager import start_new_kernel
+from nbclient import NotebookClient
+
+from answers.answer import solution
+from opgrader.course.create import generate_assignments
+from opgrader.course.demo import MISTAKES
+from opgrader.notebooks import lessons
+from opgrader.tasks import ASSIGNMENTS
+
+each_assignment = pytest.mark.parametrize("assignment", ASSIGNMENTS)
+
+# Stored notebooks and gradebooks hold these names, so none may change.
+STORED = {
+    "1-runtime": "setup encode runtime-: device streams allocator bf16 f16 strides view copies dispatch upload",
+    "2-ops": "setup ops-: add embedding argmax swiglu rms_norm linear rope self_attention rearrange block",
+}
+
+
+def test_assignments_are_not_stale(tmp_path):
+    generate_assignments(tmp_path)
+    for assignment in ASSIGNMENTS:
+        fresh = nbformat.read(lessons.notebook_in(tmp_path, assignment), 4)
+        assert fresh == lessons.blank(assignment), "run: python run.py python -m opgrader.course.create"
+
+
+@each_assignment
+def test_cell_names_are_stable(assignment):
+    head, tasks = STORED[assignment].split(": ")
+    *given, prefix = head.split()
+    expected = {*given, *(prefix + task + end for task in tasks.split() for end in ("", "-check"))}
+    cells = lessons.blank(assignment).cells
+    assert {cell.metadata.nbgrader.grade_id for cell in cells if "nbgrader" in cell.metadata} == expected
+    assert len({cell.id for cell in cells}) == len(cells)
+
+
+@each_assignment
+def test_each_check_cell_checks_its_own_task_below_a_stub(assignment):
+    cells = {cell.id: cell for cell in lessons.blank(assignment).cells}
+    for task in ASSIGNMENTS[assignment]:
+        assert cells[task.check_cell_id].source == f'check("{task.id}")'
+        assert task.defined_in(cells[task.cell_id].source)
+        assert ("raise NotImplementedError()" in cells[task.cell_id].source) == bool(task.points)
+    assert not any("SOLUTION" in cell.source for cell in cells.values())
+
+
+def test_the_demos_mistakes_still_apply():
+    assert all(right in solution(task) for mistakes in MISTAKES.values() for task, right, _ in mistakes)
+
+
+@pytest.mark.slow
+@each_assignment
+@pytest.mark.parametrize("solved", [True, False], ids=["solved", "blank"])
+def test_run_all_shows_no_traceback_and_each_check_ends_in_its_points(assignment, solved, tmp_path):
+    notebook = (lessons.solved if solved else lessons.blank)(assignment)
+    NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
+    outputs = {cell.id: cell.outputs for cell in notebook.cells if cell.cell_type == "code"}
+    assert not [o.text for each in outputs.values() for o in each if o.get("name") == "stderr"]
+    assert any("runs once" in o.get("text", "") for each in outputs.values() for o in each) != solved
+    for task in ASSIGNMENTS[assignment]:
+        report, points = outputs[task.check_cell_id]
+        assert ("PASS" if solved or not task.points else "UNANSWERED") in report.data["text/html"]
+        assert points.data["text/plain"] == repr(float(task.points * solved))
+
+
+@pytest.mark.slow
+def test_the_debugger_stops_inside_a_kernel():
+    """The lesson's steps, over the protocol that JupyterLab's debugger speaks."""
+    manager, client = start_new_kernel()
+    cells = {cell.id: cell.source for cell in lessons.blank("2-ops").cells}
+    line = next(n for n, text in enumerate(cells["ops-add"].splitlines(), 1) if "cast(" in text)
+
+    def debug(command, **arguments):
+        request = {"type": "request", "seq": 1, "command": command, "arguments": arguments}
+        client.control_channel.send(client.session.msg("debug_request", request))
+        return client.control_channel.get_msg(timeout=120)["content"].get("body")
+
+    def next_stop():
+        while (content := client.get_iopub_msg(timeout=120)["content"]).get("event") != "stopped":
+            pass
+        frame = debug("stackTrace", threadId=content["body"]["threadId"])["stackFrames"][0]
+        return content["body"]["threadId"], frame
+
+    try:
+        client.execute_interactive(cells["setup"] + "\na = np.ones((2, 2), f16); out = a.copy()", timeout=120)
+        debug("initialize", adapterID="", linesStartAt1=True, pathFormat="path")
+        debug("attach")
+        path = debug("dumpCell", code=cells["ops-add"])["sourcePath"]
+        debug("setBreakpoints", source={"path": path}, breakpoints=[{"line": line}])
+        debug("configurationDone")
+        client.execute_interactive(cells["ops-add"], timeout=120)
+        client.execute("add.python(out, a, a)")
+        thread, frame = next_stop()
+        assert (frame["name"], frame["line"]) == ("add", line)
+        debug("continue", threadId=thread)
+        _, frame = next_stop()
+        assert debug("evaluate", expression="i, j", frameId=frame["id"])["result"] == "(0, 1)"
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
