@@ -353,9 +353,9 @@ def linear(out, x, weight, bias):
     # BEGIN SOLUTION
     (m, n), k, tile = out.shape, x.shape[1], 16
     # A tile of weight's rows stays in the cache while every row of x passes by.
-    for first in prange(0, n, tile):
+    for t in prange((n + tile - 1) // tile):
         for i in range(m):
-            for j in range(first, min(first + tile, n)):
+            for j in range(t * tile, min((t + 1) * tile, n)):
                 total = f32(0)
                 for p in range(k):
                     total += f32(x[i, p]) * f32(weight[j, p])
@@ -581,11 +581,12 @@ def rearrange(dst, dst_offset, dst_strides, src, src_offset, src_strides, shape)
     length, dst_step, src_step = shape[last], dst_strides[last], src_strides[last]
     # Division is slow, so the index is unpacked once for each row, not for each element.
     for row in prange(rows):
-        to, source, rest = dst_offset, src_offset, row
+        to, source, rows_inside = dst_offset, src_offset, 1
         for axis in range(last - 1, -1, -1):
-            to += rest % shape[axis] * dst_strides[axis]
-            source += rest % shape[axis] * src_strides[axis]
-            rest //= shape[axis]
+            i = row // rows_inside % shape[axis]
+            to += i * dst_strides[axis]
+            source += i * src_strides[axis]
+            rows_inside *= shape[axis]
         for j in range(length):
             dst[to + j * dst_step] = src[source + j * src_step]
     # END SOLUTION
