@@ -15,7 +15,7 @@ from rich.table import Table
 from opbook.devices import all_devices
 from opgrader import terminal
 from opgrader.environment import put_scripts_on_path, skip_slow_imports
-from opgrader.errors import UsageError
+from opgrader.errors import CouldNotRun, UsageError
 from opgrader.tasks import PUBLIC_SEED, find_assignment, find_device, find_task
 
 app = typer.Typer(
@@ -165,6 +165,6 @@ def main() -> None:
     skip_slow_imports()
     try:
         app(prog_name="opbook")
-    except (UsageError, OSError) as error:
+    except (UsageError, OSError, CouldNotRun) as error:
         terminal.warn(str(error))
         sys.exit(2)

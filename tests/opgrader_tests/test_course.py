@@ -135,7 +135,7 @@ def test_a_crash_or_a_hang_costs_only_its_own_task(course):
         streams="Stream.is_idle = lambda self: __import__('os').abort()",
         f16="def f16_to_f32(bits):\n    while True:\n        try: pass\n        except: pass",
     )
-    notebook.cells.insert(0, v4.new_code_cell("exit(); import os; os._exit(0)"))
+    notebook.cells[:0] = [v4.new_code_cell("import os; os._exit(0)"), v4.new_code_cell("exit()")]
     submit(course, "a[1]", notebook, name="final version.ipynb")
     (one,) = grade(course, "--assignment", A, "--device", "cpu", "--jobs", 1).values()
     lost = {task["id"]: task["status"] for task in one["tasks"] if task["status"] != "pass"}

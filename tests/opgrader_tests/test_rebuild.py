@@ -113,6 +113,15 @@ def test_a_copy_of_an_answer_cell_that_became_a_helper_does_not_displace_it(rebu
     assert rebuilt(notebook) == ([*CLEAN, "print(1)"], [])
 
 
+@pytest.mark.parametrize("where", [0, 1, 2], ids=["above the stub", "below it", "below the check"])
+def test_an_answer_written_beside_its_untouched_stub_is_graded(rebuilt, where):
+    notebook, at = copy.deepcopy(SOLVED), position(SOLVED, "ops-rope")
+    notebook.cells[at].source = BLANK.cells[at].source
+    notebook.cells.insert(at + where, v4.new_code_cell(SOLVED.cells[at].source))
+    code, notes = rebuilt(notebook)
+    assert code == CLEAN and "ops-rope is missing or blank" in notes[0]
+
+
 @pytest.mark.parametrize(
     ("content", "says"),
     [

@@ -11,7 +11,7 @@ from opgrader.tasks.spec import Case, Task
 
 # Causes come before their effects. Kinds that are not listed come first.
 _ORDER = ["out-of-bounds", "race", "uninitialized", "input-modified", "unwritten", "wrong-value", "unanswered"]
-_ERRORS = {"compile", "exception", "crash"}
+_ERRORS = {"compile", "exception", "crash", "unreadable"}
 
 
 def judge(task: Task, device: str, cases: Sequence[Case], record: Record) -> Result:

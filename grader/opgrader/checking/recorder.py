@@ -32,6 +32,8 @@ _failed_cells: list[tuple[str, Record]] = []
 def start(shell: Any, folder: str, chosen_device: str) -> None:
     global exchange, device
     exchange, device = Exchange(Path(folder)), chosen_device
+    # After exit() the process would die a moment later, in some innocent cell.
+    shell.ask_exit = lambda: None
     shell.events.register("post_run_cell", _after_cell)
 
 

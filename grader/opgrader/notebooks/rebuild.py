@@ -12,6 +12,8 @@ from nbformat import NotebookNode, v4
 from opgrader.notebooks.lessons import DEMO
 from opgrader.tasks.spec import Task
 
+_UNUSED = "an untouched stub, of a task that is answered in another cell"
+
 
 def rebuild(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Task]) -> NotebookNode:
     """What was repaired is listed in `metadata.opbook.notes`."""
@@ -27,7 +29,7 @@ def rebuild(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Tas
     for number, (name, cell) in enumerate(zip(names, submitted.cells, strict=True)):
         if name in written and last[name] == number:
             answers[name] = cell.source
-        elif cell.cell_type == "code" and cell.source.strip():
+        elif cell.cell_type == "code" and cell.source.strip() and name != _UNUSED:
             is_own = name not in given or name in written
             # An edited set-up or demo cell may hold an import or a helper that an answer needs.
             if is_own or (cell.source != given[name].source and not _is_graded(given[name])):
@@ -53,12 +55,11 @@ def rebuild(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Tas
 
 def _identify(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Task], notes: list[str]) -> list[str]:
     """For each submitted cell, the id of the released cell that it is, or ""."""
-    ids = {cell.id for cell in released.cells}
-    by_source = {cell.source: cell.id for cell in released.cells}
+    stubs = {cell.id: cell.source for cell in released.cells}
     # A new cell that only repeats a stub is not an answer cell, if the real one is still there.
     present = {cell.id for cell in submitted.cells}
-    by_source = {source: name for source, name in by_source.items() if name not in present}
-    names = [cell.id if cell.id in ids else by_source.get(cell.source, "") for cell in submitted.cells]
+    by_source = {source: name for name, source in stubs.items() if name not in present}
+    names = [cell.id if cell.id in stubs else by_source.get(cell.source, "") for cell in submitted.cells]
 
     for task in tasks:
         defining = [n for n, c in enumerate(submitted.cells) if c.cell_type == "code" and task.defined_in(c.source)]
@@ -68,9 +69,13 @@ def _identify(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[T
             for number in set(copies) - set(defining):
                 names[number] = ""
         unnamed = [number for number in defining if not names[number]]
-        if not copies and unnamed:
+        if unnamed and all(submitted.cells[number].source == stubs.get(task.cell_id) for number in copies):
+            for number in copies:
+                names[number] = _UNUSED
             names[unnamed[-1]] = task.cell_id
-            notes.append(f"The answer cell {task.cell_id} had lost its name. The last cell that defines it was graded.")
+            notes.append(
+                f"The answer cell {task.cell_id} is missing or blank. The last cell that defines it was graded."
+            )
     return names
 
 

@@ -18,6 +18,7 @@ from nbformat import NotebookNode, v4
 
 from opgrader.checking import recorder, wire
 from opgrader.checking.attempt import failure
+from opgrader.errors import CouldNotRun
 from opgrader.tasks import TASKS
 
 CELL_SECONDS = 120
@@ -70,8 +71,10 @@ def run(job: Job) -> Run:
                 if record is not None:
                     result.records[task] = record
                     del checks[cell], cells[cell]
-            if lost is None or lost.cell in replaced or lost.cell is None:
+            if lost is None or not checks:
                 break
+            if lost.cell is None or lost.cell in replaced:  # no student's code was running
+                raise CouldNotRun(f"the notebook could not be run: {lost.what}")
             if lost.cell in cells:
                 first_line = cells[lost.cell].strip().partition("\n")[0][:60]
                 result.notes.append(f"The cell that begins {first_line!r} was left out: {lost.what}.")
@@ -106,6 +109,7 @@ def _execute(job: Job, cells: dict[str, str], exchange: recorder.Exchange, print
                 progress_bar=False,
                 allow_errors=True,
                 execution_timeout=job.cell_seconds,
+                iopub_timeout=job.cell_seconds,  # the default of a few seconds can pass on a busy machine
                 shutdown_kernel="immediate",
                 kernel_manager_class=_kernel_manager(exchange.folder),
                 resources={"metadata": {"path": str(job.folder)}},

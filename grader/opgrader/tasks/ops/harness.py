@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from opbook.devices.cpu.kernel import Kernel
-from opbook.devices.cpu.trace import Tracer
+from opbook.devices.cpu.trace import OutOfSteps, Tracer
 from opbook.dtypes import bits, is_poison, poisoned
 from opbook.errors import Fault
 from opgrader.tasks import watchdog
@@ -22,13 +22,13 @@ EXTRA_STEPS = 800_000
 _MARGIN = 64
 
 
-def trace(kernel: Kernel, inputs: list[Any]) -> dict[int, list[Fault]]:
-    """The faults that plain Python finds, by case."""
-    tracer, faults, extra = Tracer(), {}, EXTRA_STEPS
+def trace(kernel: Kernel, inputs: list[Any]) -> tuple[dict[int, list[Fault]], Fault | None]:
+    """The faults that plain Python finds, by case. Then the error, if any, that kept it from seeing a prange."""
+    tracer, faults, errors, extra = Tracer(), {}, [], EXTRA_STEPS
     spent: Counter[str] = Counter()
     for number, one in enumerate(inputs):
         steps = STEPS_PER_DTYPE - spent[one["dtype"]]
-        hunting = steps <= 0 and one["dtype"] == inputs[0]["dtype"] and min(tracer.iterations.values(), default=2) < 2
+        hunting = steps <= 0 and one["dtype"] == inputs[0]["dtype"] and not tracer.saw_every_prange()
         if hunting:
             steps = min(extra, EXTRA_STEPS // 4)
         if steps <= 0:
@@ -37,14 +37,19 @@ def trace(kernel: Kernel, inputs: list[Any]) -> dict[int, list[Fault]]:
         tracer.steps_left = steps
         try:
             tracer.run(kernel, kernel.bind(*call.arguments), call.input_arrays)
+        except OutOfSteps:
+            pass
         except NotImplementedError as error:
             tracer.faults.append(as_fault(error))
-        except Exception:
-            pass  # out of steps, or an error on which the compiled run has the last word
+        except Exception as error:  # compiled code may not mind, as with a division by zero
+            errors.append(as_fault(error))
         faults[number] = tracer.faults
         spent[one["dtype"]] += steps - int(tracer.steps_left)
         extra -= (steps - int(tracer.steps_left)) * hunting
-    return faults
+    if not errors or tracer.saw_every_prange():
+        return faults, None
+    message = f"it cannot be checked for races, because as plain Python it stops with {errors[0].message}"
+    return faults, Fault("exception", message, errors[0].line, errors[0].code)
 
 
 @contextmanager

@@ -85,7 +85,7 @@ class KernelTask(Task):
         return Case(dtype.name, label(dtype, arguments), inputs, (expected, computing), size, traits)
 
     def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
-        traced = harness.trace(kernel_named(self.names[0], answers), inputs)
+        traced, untraceable = harness.trace(kernel_named(self.names[0], answers), inputs)
         found = [tuple(traced.get(number, ())) for number in range(len(inputs))]
         kinds = {fault.kind for faults in found for fault in faults}
         # What a racing kernel computes depends on the timing, and a score must not.
@@ -93,7 +93,7 @@ class KernelTask(Task):
             yield from (Outcome(faults=faults) for faults in found)
             return
         for faults, outcome in zip(found, super().run(answers, inputs), strict=False):
-            yield replace(outcome, faults=faults + outcome.faults)
+            yield replace(outcome, faults=faults + outcome.faults or ((untraceable,) if untraceable else ()))
 
     def observe(self, answers: Namespace, inputs: Any) -> Any:
         call = harness.Call(inputs)

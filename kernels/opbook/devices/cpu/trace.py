@@ -68,6 +68,10 @@ class Tracer:
             self._functions[kernel.function] = _Tracing(kernel.source, self).rewrite()
         return self._functions[kernel.function]
 
+    def saw_every_prange(self) -> bool:
+        """A race takes two iterations."""
+        return all(count >= 2 for count in self.iterations.values())
+
     def step(self) -> None:
         self.steps_left -= 1
         if self.steps_left < 0:
@@ -205,6 +209,8 @@ class _Tracing(Rewriter):
             return self.provide("empty_like", lambda like, dtype=None: poisoned(like.shape, dtype or like.dtype))
         if callable(value) and getattr(value, "__module__", None) == "math":
             return self.provide(ast.unparse(node), _never_raising(value))
+        if type(value).__module__ == "numba.core.types.scalars":  # NumPy does not take numba.float32 as a dtype
+            return self.provide(value.name, np.dtype(value.name).type)
         if isinstance(node, ast.Attribute) and node.attr == "fill":
             node.value = self._watch(node)
             return node
