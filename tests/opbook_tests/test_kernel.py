@@ -214,6 +214,20 @@ def test_a_loop_that_numba_cannot_thread_runs_on_one_and_says_so():
         assert halve(np.zeros(3)) == 8
 
 
+@kernel
+def count(low, high):
+    return 1 if high - low == 1 else count(low, (low + high) // 2) + count((low + high) // 2, high)
+
+
+def test_recursion_in_code_that_belongs_to_no_imported_module(monkeypatch):
+    @kernel
+    def start(n):
+        return count(0, n)
+
+    monkeypatch.setitem(globals(), "__name__", "nowhere")
+    assert start(9) == 9
+
+
 def plain(value):
     return value
 

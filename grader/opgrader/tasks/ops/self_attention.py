@@ -48,9 +48,9 @@ def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
     # Each query and head has a maximum of its own, far from its neighbours' in every order of the loops.
     yield offset(32, np.array([[2, 1], [1, 3], [3, 2]]), "extreme", "own maximum")
     yield offset(320, 1, "extreme")  # the scores overflow f16
-    # Scores far below any number that might be picked to stand for minus infinity. One key wins each row.
+    # Scores far below any number picked to stand for minus infinity. The last key wins, once it is visible.
     size = 2.0 ** (13 if dtype == f16 else 38)
-    q, k = np.full((3, 1, 4), size), np.repeat(-size * (2 + rng.permutation(3)), 4).reshape(3, 1, 4)
+    q, k = np.full((3, 1, 4), size), np.repeat(-size * np.append(3 + rng.permutation(2), 2), 4).reshape(3, 1, 4)
     v = normal(rng, (3, 1, 4), dtype)
     yield draw("extreme", "negative", "vast", q=rounded(q, dtype), k=rounded(k, dtype), v=v, scale=16.0)
 

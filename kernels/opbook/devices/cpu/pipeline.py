@@ -21,6 +21,8 @@ class _WithoutFusedArrayExpressions(Compiler):
 
 
 def jit(function: Any, threads: bool, from_python: bool, boundscheck: bool) -> Any:
+    # Numba derives a recursive call's symbol from the module in two ways, which agree only for an imported one.
+    function.__module__ = __name__
     return numba.njit(
         # Sums may be regrouped, which is what lets them vectorise. Infinities and NaN keep their meaning.
         fastmath={"reassoc", "contract"},
