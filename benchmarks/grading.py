@@ -19,11 +19,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from answers import RIGHT, WRONG
 from answers.answer import Answer, solution
-from opgrader.course.create import CONFIG_FILE, create_course
-from opgrader.course.stamps import FOLDER
 from opgrader.environment import put_scripts_on_path
 from opgrader.notebooks import lessons
 from opgrader.tasks import ASSIGNMENTS
+from opgrader.teaching.course.create import CONFIG_FILE, create_course
+from opgrader.teaching.course.stamps import FOLDER
 
 SHARE_WRONG = 0.25
 PARTS = 4

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from opbook import bf16, open_checkpoint
-from opbook.checkpoints.config import parse_config
-from opbook.checkpoints.weights import SINGLE, weight_shapes
+from opbook.inference.checkpoints.config import parse_config
+from opbook.inference.checkpoints.weights import SINGLE, weight_shapes
 from opgrader.commands.chat import SMALL_MODEL
 from opgrader.tasks.model.small import save_checkpoint
 

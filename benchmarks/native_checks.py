@@ -9,9 +9,9 @@ from notebook_kernel import running_kernel
 from rich.console import Console
 from rich.table import Table
 
+from opgrader.judging.spec import Task
 from opgrader.notebooks import lessons
 from opgrader.tasks import ASSIGNMENTS
-from opgrader.tasks.spec import Task
 
 DEVICES = {
     "4-port-cuda": "nvidia-sim",

@@ -13,9 +13,9 @@ from rich.console import Console
 from rich.table import Table
 
 from opbook import DType, bf16, f16, f32
-from opbook.dtypes import bits
+from opbook.core.dtypes import bits
+from opgrader.judging.numbers import normal
 from opgrader.notebooks import lessons
-from opgrader.tasks.ops.numbers import normal
 
 TORCH_DTYPES = {f32: torch.float32, f16: torch.float16, bf16: torch.bfloat16}
 

@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from opbook import Checkpoint, DType, Replay, bf16, f16, f32
-from opbook.checkpoints.weights import weight_files
+from opbook.inference.checkpoints.weights import weight_files
 from opgrader import make_ops
-from opgrader.stack.answers import INFERENCE, solutions
+from opgrader.student.stack.answers import INFERENCE, solutions
 
 CAPACITY = 2048
 

@@ -23,14 +23,14 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from answers import RIGHT, WRONG
 from answers.answer import solution
-from opgrader.class_report import class_report
-from opgrader.class_report.matches import given_code
-from opgrader.class_report.similarity import ALIKE, ENOUGH, Reader, likeness
-from opgrader.course.create import create_course
-from opgrader.course.settings import open_course
+from opgrader.judging.results import Result
 from opgrader.notebooks import lessons
-from opgrader.results import Result
 from opgrader.tasks import ASSIGNMENTS
+from opgrader.teaching.class_report import class_report
+from opgrader.teaching.class_report.matches import given_code
+from opgrader.teaching.class_report.similarity import ALIKE, ENOUGH, Reader, likeness
+from opgrader.teaching.course.create import create_course
+from opgrader.teaching.course.settings import open_course
 
 INDEPENDENT = "Independent answers"
 CPP_WORDS = "case const constexpr do include pragma sizeof struct switch template typename using void"

@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-_IMPORTED = ["torch", "nbgrader.apps", "opgrader.cli", "opgrader.course.grade", "opgrader.plugin"]
+_IMPORTED = ["torch", "nbgrader.apps", "opgrader.cli", "opgrader.teaching.course.grade", "opgrader.plugin"]
 _SECONDS = 900
 
 

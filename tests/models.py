@@ -5,7 +5,7 @@ import numpy as np
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from opbook import f32
-from opbook.checkpoints.config import parse_config
+from opbook.inference.checkpoints.config import parse_config
 from opgrader.notebooks import lessons
 from opgrader.tasks import ASSIGNMENTS, TASKS
 from opgrader.tasks.model import small

@@ -5,9 +5,9 @@ In a notebook, importing it also turns on the C++ cells, such as `%%cuda`.
 
 from pathlib import Path
 
-from opgrader.checking import magic
-from opgrader.checking.live import check
-from opgrader.stack.assemble import load_stage, make_ops
+from opgrader.student import magic
+from opgrader.student.live import check
+from opgrader.student.stack.assemble import load_stage, make_ops
 
 __all__ = ["check", "load_stage", "make_ops", "show_status"]
 
@@ -15,7 +15,7 @@ __all__ = ["check", "load_stage", "make_ops", "show_status"]
 def show_status(workbook: str | Path = ".") -> None:
     """The stages, this machine's devices, and your progress by the checks that are saved in the notebooks."""
     # Imported late: nbformat is slow to load, and every graded notebook imports this package.
-    from opgrader.workbook import start_page
+    from opgrader.student.workbook import start_page
 
     start_page.show(Path(workbook))
 

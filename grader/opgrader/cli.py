@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from opbook import CheckpointError, DeviceError
+from opbook.core.errors import Trouble
 from opgrader import terminal
 from opgrader.commands import chat, course, devices, lms, pulls, report, workbook
 from opgrader.environment import skip_slow_imports
-from opgrader.errors import CouldNotRun, UsageError
+from opgrader.errors import UsageError
 
 app = typer.Typer(
     help="Learn how a language model runs on hardware.",
@@ -43,6 +44,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="opbook")
-    except (UsageError, OSError, CouldNotRun, CheckpointError, DeviceError) as error:
+    except (UsageError, OSError, Trouble, CheckpointError, DeviceError) as error:
         terminal.warn(str(error))
         sys.exit(2)

@@ -9,10 +9,6 @@ class UsageError(Exception):
         return [str(self)]
 
 
-class CouldNotRun(RuntimeError):
-    """A notebook failed for a reason that is not its author's, so it has no result."""
-
-
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     known = list(known)
     close = difflib.get_close_matches(name, known, n=1, cutoff=0.75)

@@ -10,13 +10,13 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets.config import Config
 
-from opgrader.course import recording
-from opgrader.course.assignment import Assignment
-from opgrader.course.settings import open_course
-from opgrader.course.stubs import use_own_stubs
-from opgrader.course.submission import Submission
-from opgrader.notebooks.job import Run
-from opgrader.notebooks.run import run
+from opgrader.execution.job import Run
+from opgrader.execution.run import run
+from opgrader.teaching.course import recording
+from opgrader.teaching.course.assignment import Assignment
+from opgrader.teaching.course.settings import open_course
+from opgrader.teaching.course.stubs import use_own_stubs
+from opgrader.teaching.course.submission import Submission
 
 __all__ = ["configure"]
 

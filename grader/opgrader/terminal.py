@@ -11,13 +11,13 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
-from opgrader.checking.live import next_step
-from opgrader.checking.report import Report
-from opgrader.results import Result
+from opgrader.judging.report import Report
+from opgrader.judging.results import Result
+from opgrader.student.live import next_step
 from opgrader.tasks import find_task
 
 if TYPE_CHECKING:
-    from opgrader.course.graded import Graded
+    from opgrader.teaching.course.graded import Graded
 
 T = TypeVar("T")
 

@@ -1,17 +1,17 @@
 """What the lessons build on. The names in `__all__` are public; the modules behind them are not."""
 
-from opbook.checkpoints import Checkpoint, Config, open_checkpoint
-from opbook.checkpoints.tokenizer import Tokenizer
+from opbook.core.dtypes import DType, bf16, cast, f16, f32
+from opbook.core.errors import CheckpointError, ContextFull, DeviceError, DispatchError, Fault, OutOfMemory
+from opbook.core.machine import HOST, Machine, Pointer
+from opbook.core.pictures import show_attention, show_layout
+from opbook.core.tensor import Storage, Tensor
 from opbook.devices.cpu.kernel import Kernel, kernel, prange
-from opbook.dtypes import DType, bf16, cast, f16, f32
-from opbook.errors import CheckpointError, ContextFull, DeviceError, DispatchError, Fault, OutOfMemory
+from opbook.inference.checkpoints import Checkpoint, Config, open_checkpoint
+from opbook.inference.checkpoints.tokenizer import Tokenizer
 from opbook.inference.placement import show_placement
 from opbook.inference.replay import Replay
+from opbook.inference.roofline import show_roofline
 from opbook.inference.sampling import Sampling
-from opbook.machine import HOST, Machine, Pointer
-from opbook.pictures import show_attention, show_layout
-from opbook.roofline import show_roofline
-from opbook.tensor import Storage, Tensor
 
 __all__ = [
     "HOST",

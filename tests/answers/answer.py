@@ -2,11 +2,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from textwrap import dedent
 
-from opgrader.checking.attempt import attempt
-from opgrader.checking.judge import judge
-from opgrader.checking.live import check_in_process
-from opgrader.checking.report import Report
+from opgrader.execution.attempt import attempt
+from opgrader.judging.judge import judge
+from opgrader.judging.report import Report
 from opgrader.notebooks import lessons
+from opgrader.student.live import check_in_process
 from opgrader.tasks import ASSIGNMENTS, TASKS, cases, choose_device
 
 

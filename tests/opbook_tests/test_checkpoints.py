@@ -8,7 +8,7 @@ from safetensors.numpy import load_file, save_file
 
 from models import write_model
 from opbook import CheckpointError, Tokenizer, open_checkpoint
-from opbook.checkpoints.config import parse_config
+from opbook.inference.checkpoints.config import parse_config
 from opgrader.tasks.model import small
 
 QWEN2 = small.qwen2(np.random.default_rng(0))

@@ -3,8 +3,8 @@ import pytest
 
 from models import write_model
 from opbook import ContextFull, Replay, Sampling, bf16, f32, open_checkpoint
-from opgrader.stack.answers import INFERENCE, solutions
-from opgrader.stack.assemble import plain_ops
+from opgrader.student.stack.answers import INFERENCE, solutions
+from opgrader.student.stack.assemble import plain_ops
 from opgrader.tasks.model import small
 
 LESSON = solutions(INFERENCE)

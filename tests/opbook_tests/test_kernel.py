@@ -14,9 +14,9 @@ import pytest
 
 import opbook
 from opbook import Fault, bf16, cast, f16, f32, kernel, prange
+from opbook.core.dtypes import bits
 from opbook.devices.cpu import guards
 from opbook.devices.cpu.program import program
-from opbook.dtypes import bits
 
 pytestmark = pytest.mark.slow
 

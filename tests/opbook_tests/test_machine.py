@@ -4,12 +4,12 @@ import sys
 import pytest
 
 from opbook import HOST, Fault, Machine, OutOfMemory, Pointer, Tensor, f16, show_layout
-from opbook.standins import PlainRuntime
+from opbook.core.standins import PlainRuntime
 
 
 @pytest.mark.parametrize("slow", ["torch", "nbformat"])
 def test_importing_leaves_out_what_is_slow(slow):
-    code = f"import sys, opbook, opgrader.cli, opgrader.checking.recorder; sys.exit({slow!r} in sys.modules)"
+    code = f"import sys, opbook, opgrader.cli, opgrader.execution.recorder; sys.exit({slow!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -9,8 +9,8 @@ from models import transformers_greedy, write_model, write_workbook
 from opbook import open_checkpoint
 from opgrader.commands.chat import SMALL_MODEL
 from opgrader.notebooks import lessons
-from opgrader.stack import engine
-from opgrader.stack.answers import INFERENCE, solutions
+from opgrader.student.stack import engine
+from opgrader.student.stack.answers import INFERENCE, solutions
 from opgrader.tasks.model import small
 
 pytestmark = pytest.mark.slow

@@ -17,16 +17,16 @@ from nbgrader.api import Gradebook
 from answers import RIGHT
 from answers.answer import edit, solution, solved_for
 from commands import opbook, opbook_json, run
-from opgrader.class_report import class_report
-from opgrader.class_report.excerpts import LINES, WIDTH, excerpt
-from opgrader.class_report.matches import MOST_ENTRIES, find_matches
-from opgrader.class_report.scores import Scores
-from opgrader.class_report.similarity import Reader, likeness
-from opgrader.course.settings import open_course
 from opgrader.errors import UsageError
+from opgrader.judging.results import Result
 from opgrader.notebooks import lessons
-from opgrader.results import Result
 from opgrader.tasks import ASSIGNMENTS
+from opgrader.teaching.class_report import class_report
+from opgrader.teaching.class_report.excerpts import LINES, WIDTH, excerpt
+from opgrader.teaching.class_report.matches import MOST_ENTRIES, find_matches
+from opgrader.teaching.class_report.scores import Scores
+from opgrader.teaching.class_report.similarity import Reader, likeness
+from opgrader.teaching.course.settings import open_course
 
 A = "1-runtime"
 SOLVED, BLANK = lessons.solved(A), lessons.blank(A)

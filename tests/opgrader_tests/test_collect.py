@@ -14,10 +14,10 @@ from commands import opbook_json, run
 from downloads import BLANK, SOLVED, WORKSHEET, A, collect, command, configure, gradebook, zipped
 from opgrader.errors import UsageError
 from opgrader.limits import Limits
-from opgrader.lms import unpack
-from opgrader.lms.archive import Entry, in_zip
-from opgrader.lms.naming import safe_name, sort_out
-from opgrader.lms.times import to_utc
+from opgrader.teaching.lms import unpack
+from opgrader.teaching.lms.archive import Entry, in_zip
+from opgrader.teaching.lms.naming import safe_name, sort_out
+from opgrader.teaching.lms.times import to_utc
 
 NOTEBOOK = f"{A}.ipynb"
 SHANGHAI = ("--timezone", "asia/shanghai")

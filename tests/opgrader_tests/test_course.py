@@ -13,9 +13,9 @@ from nbformat import v4
 from answers.answer import edit, solution
 from commands import opbook, run_afresh
 from courses import BLANK, SHORT, SOLVED, A, adding, feedback, grade, gradebook, lost, nbgrader, set_up, stored, submit
-from opgrader.course.settings import open_course
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
+from opgrader.teaching.course.settings import open_course
 
 pytestmark = pytest.mark.slow
 

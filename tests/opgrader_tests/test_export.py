@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from answers.answer import edit, solution
 from commands import opbook_json, run
 from downloads import BLANK, SOLVED, WORKSHEET, A, collect, command, configure, gradebook
-from opgrader.course.settings import open_course
-from opgrader.lms.plain import as_text
-from opgrader.lms.sheet import read_sheet
 from opgrader.notebooks import lessons
+from opgrader.teaching.course.settings import open_course
+from opgrader.teaching.lms.plain import as_text
+from opgrader.teaching.lms.sheet import read_sheet
 
 slow = pytest.mark.slow
 

@@ -6,14 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from answers.answer import Answer, edit, solution
-from opgrader.checking import wire
-from opgrader.checking.attempt import attempt
-from opgrader.checking.judge import judge
-from opgrader.checking.report import Report
+from opbook.core import watchdog
+from opbook.runners import wire
+from opgrader.execution.attempt import attempt
+from opgrader.execution.job import Run
+from opgrader.execution.score import judge_run
+from opgrader.judging.judge import judge
+from opgrader.judging.report import Report
 from opgrader.notebooks import lessons
-from opgrader.notebooks.job import Run
-from opgrader.notebooks.score import judge_run
-from opgrader.tasks import TASKS, cases, watchdog
+from opgrader.tasks import TASKS, cases
 
 DATA = st.recursive(
     st.none() | st.booleans() | st.integers(-5, 5) | st.floats() | st.text(max_size=3) | st.just(np.zeros(1)),

@@ -7,10 +7,10 @@ from answers.answer import solution
 from models import write_workbook
 from opbook import open_checkpoint
 from opgrader.commands.chat import SMALL_MODEL
-from opgrader.course.create import generate_assignments
-from opgrader.course.demo import MISTAKES
 from opgrader.notebooks import lessons
 from opgrader.tasks import ASSIGNMENTS
+from opgrader.teaching.course.create import generate_assignments
+from opgrader.teaching.course.demo import MISTAKES
 
 each_assignment = pytest.mark.parametrize("assignment", ASSIGNMENTS)
 
@@ -33,7 +33,7 @@ def test_assignments_are_not_stale(tmp_path):
     generate_assignments(tmp_path)
     for assignment in ASSIGNMENTS:
         fresh = nbformat.read(lessons.notebook_in(tmp_path, assignment), 4)
-        assert fresh == lessons.blank(assignment), "run: python run.py python -m opgrader.course.create"
+        assert fresh == lessons.blank(assignment), "run: python run.py python -m opgrader.teaching.course.create"
 
 
 @each_assignment

@@ -8,13 +8,14 @@ from nbformat import v4
 
 from answers.answer import solution
 from courses import SHORT, SOLVED, A, adding, feedback, grade, lost, set_up, stored, submit
-from opgrader.course.assignment import Assignment
-from opgrader.course.graded import graded_in
-from opgrader.course.settings import open_course
-from opgrader.course.submission import Submission
-from opgrader.notebooks import lessons, run_cpp
-from opgrader.notebooks.run import run
-from opgrader.sandbox.watch import Stop
+from opgrader.execution import run_cpp
+from opgrader.execution.run import run
+from opgrader.execution.sandbox.watch import Stop
+from opgrader.notebooks import lessons
+from opgrader.teaching.course.assignment import Assignment
+from opgrader.teaching.course.graded import graded_in
+from opgrader.teaching.course.settings import open_course
+from opgrader.teaching.course.submission import Submission
 
 pytestmark = pytest.mark.slow
 
@@ -89,7 +90,7 @@ def test_a_death_of_the_process_that_checks_cpp_counts_only_if_it_comes_again(co
 
 
 def test_that_process_may_print_once_the_grader_has_stopped_listening():
-    code = "from opgrader.notebooks.outside import _say_ready; _say_ready(); input(); print('more', flush=True)"
+    code = "from opgrader.execution.outside import _say_ready; _say_ready(); input(); print('more', flush=True)"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdout.read(1)
         process.stdout.close()

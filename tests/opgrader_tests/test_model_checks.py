@@ -9,12 +9,12 @@ import pytest
 from answers import WRONG
 from answers.answer import Answer, edit, solution, solved_for
 from opbook import f32
-from opgrader.checking import wire
-from opgrader.checking.attempt import attempt
-from opgrader.checking.judge import judge
-from opgrader.checking.live import Check, check_in_process
-from opgrader.checking.report import Report
+from opbook.runners import wire
+from opgrader.execution.attempt import attempt
+from opgrader.judging.judge import judge
+from opgrader.judging.report import Report
 from opgrader.notebooks import lessons
+from opgrader.student.live import Check, check_in_process
 from opgrader.tasks import ASSIGNMENTS, TASKS, cases
 from opgrader.tasks.model.reference import Exact
 
@@ -235,7 +235,7 @@ PASSED_OFF = {
         f"the grader's solution of {task}": Answer(
             task,
             "",
-            "from opgrader.stack.answers import solutions\n"
+            "from opgrader.student.stack.answers import solutions\n"
             + "".join(f"{name} = solutions('3-inference')[{name!r}]\n" for name in TASKS[task].names),
         )
         for task in MODEL

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from answers.answer import Answer, edit, solution
 from opbook import show_attention
-from opbook.dtypes import poisoned
-from opgrader.checking.live import report_on
+from opbook.core.dtypes import poisoned
+from opgrader.judging.compare import Reference
+from opgrader.judging.error_map import error_map
+from opgrader.student.live import report_on
 from opgrader.tasks import TASKS
-from opgrader.tasks.ops.compare import Reference
-from opgrader.tasks.ops.error_map import error_map
 
 
 def exactly(values):

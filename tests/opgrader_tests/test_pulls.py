@@ -21,15 +21,15 @@ from answers.answer import edit, solution
 from commands import opbook
 from opgrader.cli import app
 from opgrader.errors import UsageError
+from opgrader.judging.results import Finding, Result
 from opgrader.notebooks import cpp_cells, lessons
-from opgrader.pulls import places, settings
-from opgrader.pulls.annotations import annotations
-from opgrader.pulls.git import open_pull
-from opgrader.pulls.junit import write_junit
-from opgrader.pulls.lines import cells_in
-from opgrader.pulls.outcome import Checked, Outcome
-from opgrader.pulls.summary import markdown
-from opgrader.results import Finding, Result
+from opgrader.teaching.pulls import places, settings
+from opgrader.teaching.pulls.annotations import annotations
+from opgrader.teaching.pulls.git import open_pull
+from opgrader.teaching.pulls.junit import write_junit
+from opgrader.teaching.pulls.lines import cells_in
+from opgrader.teaching.pulls.outcome import Checked, Outcome
+from opgrader.teaching.pulls.summary import markdown
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW = ROOT / ".github/workflows/grade-pr.yml"
@@ -177,7 +177,7 @@ def test_changes_count_from_the_merge_base_and_folders_from_the_base(repo):
 def test_an_entry_passes_and_all_else_is_ignored(repo):
     tampering = {
         "tests/test_add.py": "tests",
-        "grader/opgrader/checking/judge.py": "grader",
+        "grader/opgrader/judging/judge.py": "grader",
         ".github/workflows/grade-pr.yml": "workflows",
         settings.FILE: "settings",
         "entries/bob/add.cu": "Someone else's",
@@ -398,7 +398,7 @@ def test_odd_names_and_submodules(repo):
 
 
 def test_a_checkout_of_the_head_with_an_altered_grader_refuses(repo):
-    path = "grader/opgrader/checking/judge.py"
+    path = "grader/opgrader/judging/judge.py"
     repo.pull({path: (ROOT / path).read_bytes(), "e/ada/add.cu": ADD}, {path: "# the base's own"})
     with pytest.raises(UsageError, match=f"git switch --detach {repo.git('rev-parse', 'main')[:12]}"):
         repo.grade(exits=2)

@@ -6,11 +6,11 @@ import torch
 import torch.nn.functional as F
 
 from opbook import Fault, bf16, f16, f32
+from opbook.runners.harness import Call
+from opgrader.judging.formula import as_tensors
+from opgrader.judging.numbers import normal
 from opgrader.notebooks import lessons
 from opgrader.tasks import TASKS, cases
-from opgrader.tasks.ops.harness import Call
-from opgrader.tasks.ops.kernel_task import as_tensors
-from opgrader.tasks.ops.numbers import normal
 
 
 def attention(q, k, v, scale):

@@ -14,12 +14,12 @@ import pytest
 
 from commands import opbook
 from courses import SHORT, A, adding, feedback, grade, gradebook, printed, set_up, stored, submit
-from opgrader.course import stamps
-from opgrader.course.assignment import Assignment
-from opgrader.course.settings import open_course
-from opgrader.course.submission import Submission
 from opgrader.limits import Limits
 from opgrader.notebooks import lessons
+from opgrader.teaching.course import stamps
+from opgrader.teaching.course.assignment import Assignment
+from opgrader.teaching.course.settings import open_course
+from opgrader.teaching.course.submission import Submission
 
 pytestmark = pytest.mark.slow
 

@@ -18,11 +18,11 @@ from nbformat import v4
 from answers.answer import solution
 from commands import opbook
 from courses import SHORT, A, adding, feedback, grade, lost, nbgrader, printed, set_up, stored, submit
-from opgrader import sandbox
 from opgrader.errors import UsageError
+from opgrader.execution import sandbox
+from opgrader.execution.sandbox.view import view_of
+from opgrader.execution.scratch import read_back
 from opgrader.notebooks import lessons
-from opgrader.notebooks.scratch import read_back
-from opgrader.sandbox.view import view_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="the sandboxes need Linux")]
 

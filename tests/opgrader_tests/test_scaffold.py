@@ -5,9 +5,9 @@ import shlex
 import pytest
 
 from commands import opbook
-from opgrader.checking.programs import run_files
 from opgrader.errors import UsageError
-from opgrader.scaffold import write_skeleton
+from opgrader.student.programs import run_files
+from opgrader.student.scaffold import write_skeleton
 
 VALID = [("arch20", "simd"), ("arch22", "simd"), ("arch35", "simd"), ("arch35", "regbase"), ("arch35", "simt")]
 FILES = ["sp_scale.h", "sp_scale_tiling_data.h", "sp_scale_kernel.h", "sp_scale_kernel.cpp", "sp_scale_host.cpp"]

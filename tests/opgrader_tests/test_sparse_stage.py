@@ -13,9 +13,9 @@ from commands import opbook_json
 from opbook.devices.ascend.chips import CHIPS
 from opbook.native.compile import Target
 from opbook.native.program import run_program
-from opgrader.checking import wire
-from opgrader.checking.live import Check
+from opbook.runners import wire
 from opgrader.notebooks import cpp_cells, lessons
+from opgrader.student.live import Check
 from opgrader.tasks import ASSIGNMENTS, TASKS, cases
 from opgrader.tasks.sparse import balance, matrices
 

@@ -7,11 +7,11 @@ from answers.answer import Answer, edit, solution
 from models import write_workbook
 from opbook import f32
 from opgrader import make_ops
-from opgrader.checking.live import check_in_process
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
-from opgrader.stack.answers import PARTS, own_answers
-from opgrader.stack.trial import try_stack
+from opgrader.student.live import check_in_process
+from opgrader.student.stack.answers import PARTS, own_answers
+from opgrader.student.stack.trial import try_stack
 from opgrader.tasks import ASSIGNMENTS
 
 pytestmark = pytest.mark.slow

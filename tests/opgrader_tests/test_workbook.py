@@ -17,9 +17,9 @@ from models import write_workbook
 from opgrader import load_stage
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
+from opgrader.student.workbook import folder, start_page, status, update
+from opgrader.student.workbook.validate import validate
 from opgrader.tasks import ASSIGNMENTS
-from opgrader.workbook import folder, start_page, status, update
-from opgrader.workbook.validate import validate
 
 NOW = update.stamped(BLANK)
 

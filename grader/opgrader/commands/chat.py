@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from opbook import Sampling
+from opbook.core.dtypes import DTYPES
 from opbook.devices import all_devices
-from opbook.dtypes import DTYPES
 from opgrader import terminal
 from opgrader.commands import Json
 from opgrader.errors import UsageError, unknown
@@ -50,7 +50,7 @@ def chat(
     if not temperature and sampling != Sampling():
         terminal.warn("--top-k, --top-p and --seed do nothing unless --temperature is above 0.")
 
-    from opgrader.chat import Chat, Options
+    from opgrader.student.chat import Chat, Options
 
     if all_devices()[device].simulated:
         terminal.warn(f"{device} is simulated, so it is slow, and its speed says nothing about real hardware.")

@@ -18,7 +18,7 @@ app = typer.Typer()
 @app.command()
 def init(course: Annotated[Path, typer.Argument(metavar="COURSE", help="The folder to make.")]) -> None:
     """Make an nbgrader course with every assignment, and a secret seed for its hidden cases."""
-    from opgrader.course.create import create_course
+    from opgrader.teaching.course.create import create_course
 
     create_course(course)
     print(f"Hand out:             {course / 'release'}")
@@ -31,8 +31,8 @@ def add_task(
     course: CourseFolder, name: Annotated[str, typer.Argument(metavar="NAME", help="The kernel, such as leaky_relu.")]
 ) -> None:
     """Add a working task to the course's 2-ops, for you to turn into your own."""
-    from opgrader.course import own_task
-    from opgrader.course.settings import open_course
+    from opgrader.teaching.course import own_task
+    from opgrader.teaching.course.settings import open_course
 
     file, notebook = own_task.add_task(open_course(course), name.strip().lower())
     print(f"Its cases and reference:   {file}")
@@ -54,11 +54,11 @@ def grade(
     """Grade new and changed submissions, store the scores in gradebook.db and write the feedback pages."""
     assignment, device = assignment and find_assignment(assignment), device and find_device(device)
 
-    from opgrader.course import grade as grading
-    from opgrader.course.graded import Graded
-    from opgrader.course.settings import open_course
-    from opgrader.course.submission import find_submissions
-    from opgrader.workers import open_workers
+    from opgrader.execution.workers import open_workers
+    from opgrader.teaching.course import grade as grading
+    from opgrader.teaching.course.graded import Graded
+    from opgrader.teaching.course.settings import open_course
+    from opgrader.teaching.course.submission import find_submissions
 
     opened = open_course(course)
     opened = replace(opened, device=device or opened.device, sandbox=None if no_sandbox else opened.sandbox)
@@ -88,7 +88,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Build a small class of sample submissions in DIR, and grade it."""
-    from opgrader.course.demo import create_demo
+    from opgrader.teaching.course.demo import create_demo
 
     names = (Path("opbook-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
     folder = folder or next(name for name in names if not name.exists())

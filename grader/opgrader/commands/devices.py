@@ -46,7 +46,7 @@ def run(
     device: Annotated[str, typer.Option(help="See `opbook devices`.")] = "auto",
 ) -> None:
     """Build C++ files together, and run their main if they have one. Exits 1 if the simulator finds a fault."""
-    from opgrader.checking.programs import run_files
+    from opgrader.student.programs import run_files
 
     printed, report = run_files(files, find_device(device))
     terminal.out.print(terminal.printable(printed + (report.text() + "\n" if report else "")), soft_wrap=True, end="")
@@ -61,7 +61,7 @@ def scaffold(
     output: Annotated[Path, typer.Option(metavar="DIR", help="Where the five files go.", show_default="here")] = Path(),
 ) -> None:
     """Write the skeleton of a new Ascend library operator. Nothing is written over."""
-    from opgrader.scaffold import write_skeleton
+    from opgrader.student.scaffold import write_skeleton
 
     files, device = write_skeleton(name, arch, model, output)
     sources = shlex.join(str(path) for path in files if path.suffix == ".cpp")
@@ -76,7 +76,7 @@ def export_challenge(
     device: Annotated[str, typer.Option(help="The simulator of the chip to build for.")] = "ascend910b-sim",
 ) -> None:
     """Write an answer to ascend.mul_custom as the challenge's files, for a real Ascend chip."""
-    from opgrader import challenge
+    from opgrader.student import challenge
 
     with terminal.errors.status("Checking"):
         files, result = challenge.export_challenge(file, folder, device)

@@ -13,7 +13,7 @@ from opgrader.errors import UsageError
 from opgrader.tasks import find_assignment
 
 if TYPE_CHECKING:
-    from opgrader.lms.collect import Collection
+    from opgrader.teaching.lms.collect import Collection
 
 app = typer.Typer()
 
@@ -34,9 +34,9 @@ def collect(
     if timezone and not times:
         raise UsageError("--timezone is for the times in --times. The dates of downloaded files are never used.")
 
-    from opgrader.course.settings import open_course
-    from opgrader.lms import collect as collecting
-    from opgrader.lms.times import find_zone, read_times
+    from opgrader.teaching.course.settings import open_course
+    from opgrader.teaching.lms import collect as collecting
+    from opgrader.teaching.lms.times import find_zone, read_times
 
     opened, assignment = open_course(course), find_assignment(assignment)
     known = read_times(times, find_zone(timezone) if timezone else None) if times else []
@@ -60,12 +60,12 @@ def export(
     """Write the gradebook's final scores as CSV, for Canvas or Moodle, or for Gradescope."""
     _check_export(output, fill, column, out_of, gradescope)
 
-    from opgrader.course.settings import open_course
-    from opgrader.lms import fill as filling
-    from opgrader.lms.gradescope import results_files
-    from opgrader.lms.layouts import read_layout
-    from opgrader.lms.plain import plain_csv
-    from opgrader.lms.scores import NOT_SUBMITTED, read_scores
+    from opgrader.teaching.course.settings import open_course
+    from opgrader.teaching.lms import fill as filling
+    from opgrader.teaching.lms.gradescope import results_files
+    from opgrader.teaching.lms.layouts import read_layout
+    from opgrader.teaching.lms.plain import plain_csv
+    from opgrader.teaching.lms.scores import NOT_SUBMITTED, read_scores
 
     opened = open_course(course)
     scores = read_scores(opened, assignment and find_assignment(assignment))

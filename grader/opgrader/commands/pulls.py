@@ -38,14 +38,14 @@ def grade_pr(
     for file in reports:  # an earlier pull request's must not outlast a run that stops
         file.unlink(missing_ok=True)
 
-    from opgrader.pulls.git import open_pull
+    from opgrader.teaching.pulls.git import open_pull
 
     pull = open_pull(Path(), base, head)
 
-    from opgrader.pulls.annotations import annotations
-    from opgrader.pulls.grade import grade
-    from opgrader.pulls.junit import write_junit
-    from opgrader.pulls.summary import markdown
+    from opgrader.teaching.pulls.annotations import annotations
+    from opgrader.teaching.pulls.grade import grade
+    from opgrader.teaching.pulls.junit import write_junit
+    from opgrader.teaching.pulls.summary import markdown
 
     output.mkdir(parents=True, exist_ok=True)
     with terminal.errors.status("Grading"):

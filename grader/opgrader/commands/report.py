@@ -27,10 +27,10 @@ def report(
     ] = None,
 ) -> None:
     """For a course, write the class report. For a workbook, check its port on every platform, and write Markdown."""
-    from opgrader.course import settings
+    from opgrader.teaching.course import settings
 
     if ((folder or Path()) / settings.FILE).is_file():
-        from opgrader.class_report import class_report
+        from opgrader.teaching.class_report import class_report
 
         page = class_report(settings.open_course(folder or Path()), assignment)
         (output := output or (folder or Path()) / "report.html").write_text(page, encoding="utf-8")
@@ -39,9 +39,9 @@ def report(
     if assignment:
         raise UsageError(f"--assignment is for a course, and {folder or 'this folder'} has no {settings.FILE}.")
 
-    from opgrader import porting_report
     from opgrader.notebooks.lessons import notebook_in
-    from opgrader.stack.answers import CUDA, answers_to, workbook_at
+    from opgrader.student import porting_report
+    from opgrader.student.stack.answers import CUDA, answers_to, workbook_at
 
     folder = folder or next((f for f in (Path(), Path("workbook")) if notebook_in(workbook_at(f), CUDA).exists()), None)
     if folder is None:

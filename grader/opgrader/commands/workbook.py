@@ -15,9 +15,9 @@ from opgrader import terminal
 from opgrader.commands import Json
 from opgrader.environment import put_scripts_on_path
 from opgrader.errors import UsageError
-from opgrader.results import Result
+from opgrader.judging.results import Result
+from opgrader.judging.spec import Task
 from opgrader.tasks import PUBLIC_SEED, find_assignment, find_device, find_task
-from opgrader.tasks.spec import Task
 
 app = typer.Typer()
 
@@ -29,7 +29,7 @@ def lab(
     files_only: Annotated[bool, typer.Option("--files-only", help="Do not open JupyterLab.")] = False,
 ) -> None:
     """Put the workbook in DIR, or update its lessons, and open JupyterLab. Other options go to JupyterLab."""
-    from opgrader.course import settings
+    from opgrader.teaching.course import settings
 
     options = context.args
     if str(folder).startswith("-"):  # no DIR was given, so the first option was taken for it
@@ -53,8 +53,8 @@ def lab(
 
 def _set_up(folder: Path) -> str | None:
     """Returns the start page's name, if it could be written."""
-    from opgrader.workbook import start_page
-    from opgrader.workbook.folder import install
+    from opgrader.student.workbook import start_page
+    from opgrader.student.workbook.folder import install
 
     for line in install(folder):
         print(terminal.printable(line), flush=True)
@@ -72,9 +72,9 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show the stages, this machine's devices, and your progress by the checks that are saved in the notebooks."""
-    from opgrader.workbook import start_page
-    from opgrader.workbook.folder import find_workbook
-    from opgrader.workbook.status import stages
+    from opgrader.student.workbook import start_page
+    from opgrader.student.workbook.folder import find_workbook
+    from opgrader.student.workbook.status import stages
 
     found = stages(workbook := find_workbook(folder))
     if workbook is None:
@@ -110,7 +110,7 @@ def check(
 
 
 def _checked(file: Path, wanted: list[Task], device: str, seed: int) -> list[Result]:
-    from opgrader.notebooks.check_file import check_file
+    from opgrader.student.check_file import check_file
 
     with terminal.errors.status(Text(terminal.printable(f"Checking {file.name}"))):
         results, notes = check_file(file, wanted, device, seed)
@@ -130,8 +130,8 @@ def submit(
     output: Annotated[Path, typer.Option(metavar="FILE", help="The zip to write.")] = Path("submission.zip"),
 ) -> None:
     """Check your notebooks and pack them for upload. Exits 0 if all pass, 1 if some do not, 2 if none was packed."""
-    from opgrader.workbook import submit as packing
-    from opgrader.workbook.folder import find_workbook
+    from opgrader.student.workbook import submit as packing
+    from opgrader.student.workbook.folder import find_workbook
 
     wanted = list(map(find_assignment, assignment or []))
     if output.suffix.lower() != ".zip" or not output.parent.is_dir():

@@ -13,10 +13,10 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+from opgrader.judging.spec import Namespace
 from opgrader.notebooks import cpp_cells
 from opgrader.notebooks.files import FORMAT, SCHEMA
 from opgrader.tasks import ASSIGNMENTS, find_task
-from opgrader.tasks.spec import Namespace
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries both folders inside the package; a checkout has them at its root.

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from nbformat import NotebookNode, v4
 
+from opgrader.judging.spec import Task
 from opgrader.notebooks.lessons import DEMO
-from opgrader.tasks.spec import Task
 
 _UNUSED = "an untouched stub, of a task that is answered in another cell"
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from opbook.core.errors import DeviceError
 from opbook.devices import all_devices
-from opbook.errors import DeviceError
 from opgrader.errors import UsageError, unknown
+from opgrader.judging.spec import Case, Task
 from opgrader.tasks import ascend, bang, cuda, model, ops, own, runtime, sparse
 from opgrader.tasks.native.model_task import PortedModelTask
-from opgrader.tasks.spec import Case, Task
 
 ASSIGNMENTS: dict[str, tuple[Task, ...]] = {
     "1-runtime": runtime.TASKS,

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.dtypes import DType, bf16, f16
 from opbook.devices.bang.language import BANG_C
-from opbook.dtypes import DType, bf16, f16
 from opbook.native.cell import Cell
 from opbook.native.functions import launcher
 from opbook.native.session import Session
-from opgrader.results import Finding
+from opgrader.judging.formula import HALF, Draw, Mistake, Tensor, draw, flattened
+from opgrader.judging.numbers import Rng, normal, odd, rounded, some_scale
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.native.vector_task import IN_FLOAT, VectorCoreTask, rounding_mistakes
 from opgrader.tasks.ops import add, rms_norm
-from opgrader.tasks.ops.kernel_task import HALF, Draw, Mistake, Tensor, draw, flattened
-from opgrader.tasks.ops.numbers import Rng, normal, odd, rounded, some_scale
-from opgrader.tasks.spec import Case
 
 _ADVICE = {
     "out-of-bounds": "an array in NRAM holds one tile, from its own start. Loop over tiles that fit. __memcpy counts "

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from opbook.dtypes import DType
+from opbook.core.dtypes import DType
 from opgrader.errors import UsageError
-from opgrader.tasks.ops.kernel_task import Draw, KernelTask, Mistake, draw
-from opgrader.tasks.ops.numbers import Rng, rounded
-from opgrader.tasks.spec import Task
+from opgrader.judging.formula import Draw, KernelTask, Mistake, draw
+from opgrader.judging.numbers import Rng, rounded
+from opgrader.judging.spec import Task
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from opbook.dtypes import DType, bits
-from opbook.machine import Pointer
-from opbook.standins import span
-from opbook.tensor import Shape, Storage, Tensor
+from opbook.core.dtypes import DType, bits
+from opbook.core.machine import Pointer
+from opbook.core.standins import span
+from opbook.core.tensor import Shape, Storage, Tensor
 
 # Elements staged at a time, so that loading a large weight does not need room for it three times over.
 _CHUNK = 1 << 20

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from opbook.dtypes import DTYPES, DType, i64
+from opbook.core.dtypes import DTYPES, DType, i64
+from opbook.core.machine import Machine
+from opbook.core.tensor import Shape, Tensor
 from opbook.inference.memory import Block, TensorMemory, as_argument, is_dense
-from opbook.machine import Machine
-from opbook.tensor import Shape, Tensor
 
 # Given the native type and a call's arguments, returns the function that runs calls like it.
 Launcher = Callable[..., Callable[..., Any]]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.pictures import Picture
 from opbook.inference.ops import Launcher, Ops, Port
-from opbook.pictures import Picture
 
 
 @dataclass

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.tensor import Tensor
 from opbook.inference.memory import Block, as_argument
 from opbook.inference.ops import Call
-from opbook.tensor import Tensor
 
 # Two steps show how each argument moves with the position, and a third shows whether it keeps to that.
 _TRIALS = 3

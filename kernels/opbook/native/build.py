@@ -7,21 +7,17 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import psutil
-from platformdirs import user_cache_path
 
-from opbook import progress
-from opbook.errors import DeviceError
+from opbook.core.errors import DeviceError
 
 SERVER = Path(__file__).parent / "cpp"
 COMPILE_SECONDS = 120
-_MOST_KEPT = 2000
 
 _HOW_TO_GET_ONE = (
     "Install g++ or clang++: `sudo apt install g++` on Debian or Ubuntu, `sudo dnf install gcc-c++` on Fedora, "
@@ -90,29 +86,3 @@ def _host_compiler(chosen: str, path: str) -> Compiler:
 def digest_of(*folders: Path) -> str:
     files = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".h", ".cpp"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
-
-
-def cached(key: Iterable[object], files: Mapping[str, str], make: Callable[[Path], None]) -> Path:
-    """The file `built` that `make` leaves in a folder that holds `files`."""
-    root = user_cache_path("opbook", ensure_exists=True)
-    path = root / hashlib.sha256(repr((*key, files)).encode()).hexdigest()[:32]
-    with contextlib.suppress(FileNotFoundError):
-        os.utime(path)
-        if path.exists():  # under Landlock, utime does nothing and reports no error
-            return path
-    progress.step("compiling")
-    with tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
-        for name, text in files.items():
-            Path(scratch, name).write_text(text, encoding="utf-8")
-        make(Path(scratch))
-        Path(scratch, "built").replace(path)
-    _prune(root)
-    return path
-
-
-def _prune(root: Path) -> None:
-    kept = [path for path in root.iterdir() if not path.name.startswith(".")]
-    if len(kept) > _MOST_KEPT:
-        with contextlib.suppress(FileNotFoundError):  # another process may be pruning too
-            for path in sorted(kept, key=os.path.getmtime)[: _MOST_KEPT // 2]:
-                path.unlink()

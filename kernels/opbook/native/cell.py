@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from opbook.errors import Fault
+from opbook.core.errors import Fault
 
 MAIN_FILE = "cell.cu"  # what the compiler is told that the cell is called
 HEADER_NAME = r"\w[\w.-]*\.(?:cuh|hpp|h)"

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from opbook.core.cache import cached
+from opbook.core.errors import DeviceError, Fault
 from opbook.devices import all_devices
-from opbook.errors import DeviceError, Fault
-from opbook.native.build import SERVER, Compiler, Refused, cached, digest_of, host_compiler
+from opbook.native.build import SERVER, Compiler, Refused, digest_of, host_compiler
 from opbook.native.cell import MAIN_FILE, Cell
 from opbook.native.diagnostics import GLUE_FILE, Library, compile_fault
 from opbook.native.functions import Function

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from opbook.errors import Fault
+from opbook.core.errors import Fault
 from opbook.native.cell import Cell, only_code
 
 GLUE_FILE = "opbook-call"  # what the compiler is told that our calls of the answer are called

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from opbook.dtypes import DTYPES
+from opbook.core.dtypes import DTYPES
 from opbook.native.cell import only_code
 
 

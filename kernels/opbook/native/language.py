@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from opbook.core.errors import DeviceError
+from opbook.core.pictures import Picture
 from opbook.devices import Device
-from opbook.errors import DeviceError
 from opbook.native.build import host_compiler
 from opbook.native.cell import Cell
 from opbook.native.rewrite import Step
-from opbook.pictures import Picture
 
 if TYPE_CHECKING:
     from opbook.native.compile import Target

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from opbook.errors import Fault
+from opbook.core.errors import Fault
 from opbook.native.cell import Cell
 from opbook.native.compile import Target, build
 from opbook.native.functions import MAIN

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opbook.errors import DeviceError, Fault
+from opbook.core.errors import DeviceError, Fault
 from opbook.native.compile import Target, build_server
 from opbook.native.functions import Function
 from opbook.native.worker import Module, Worker

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from opbook.errors import DeviceError
+from opbook.core.errors import DeviceError
 from opbook.native.build import Compiler
 
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from opbook.errors import Fault, OutOfMemory
+from opbook.core.errors import Fault, OutOfMemory
 from opbook.native.cell import MAIN_FILE
 from opbook.native.diagnostics import Library
 

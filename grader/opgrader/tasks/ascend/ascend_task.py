@@ -10,9 +10,9 @@ from opbook.devices.ascend.language import ASCEND_C
 from opbook.native.cell import Cell
 from opbook.native.diagnostics import Library
 from opbook.native.session import Session
-from opgrader.results import Finding
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.native.vector_task import VectorCoreTask
-from opgrader.tasks.spec import Case
 
 _TALLY = "computed", "multiplied", "in_registers", "by_threads", "threads", "copied_out", "stored"
 

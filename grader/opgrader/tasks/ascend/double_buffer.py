@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from opbook.core.dtypes import f32
 from opbook.devices.ascend.functions import on_a_stream, on_whole_arrays
 from opbook.devices.ascend.language import ASCEND_C
 from opbook.devices.ascend.timeline import BYTES_A_CYCLE, COPY_IN, VECTOR
-from opbook.dtypes import f32
 from opbook.native.cell import Cell
 from opbook.native.session import Session
-from opgrader.results import Finding
+from opgrader.judging.formula import Mistake
+from opgrader.judging.numbers import U32, Rng, normal, odd
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.ascend.ascend_task import AscendTask
-from opgrader.tasks.ops.kernel_task import Mistake
-from opgrader.tasks.ops.numbers import U32, Rng, normal, odd
-from opgrader.tasks.spec import Case
 
 COSH = on_a_stream("cosh_custom", "float* out, const float* x", "n", on_whole_arrays)
 

@@ -24,7 +24,7 @@ class AscendModelTask(PortedModelTask):
         return ascend_port(cpu_port({}), target.device, self._answers(cells), seconds)
 
     def ops_for_a_real_model(self, runtime: Mapping[str, Any], cells: Cells, dtype: DType, device: str) -> Ops:
-        from opgrader.stack.answers import OPS, solutions
+        from opgrader.student.stack.answers import OPS, solutions
 
         return Ops(runtime, ascend_port(cpu_port(solutions(OPS)), device, self._answers(cells))[0], dtype)
 

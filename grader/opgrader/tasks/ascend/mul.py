@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core import watchdog
+from opbook.core.dtypes import f32
+from opbook.core.errors import Fault
 from opbook.devices.ascend.functions import KERNEL_MUL, call_kernel_mul
-from opbook.dtypes import f32
-from opbook.errors import Fault
 from opbook.native.diagnostics import Library
 from opbook.native.session import Session
-from opgrader.tasks import watchdog
+from opgrader.judging.formula import Mistake, Tensor
+from opgrader.judging.numbers import Rng, between, normal, odd, some_scale
+from opgrader.judging.spec import Case
 from opgrader.tasks.ascend.ascend_task import AscendTask
-from opgrader.tasks.ops.kernel_task import Mistake, Tensor
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, some_scale
-from opgrader.tasks.spec import Case
 
 CHALLENGE = 16_384
 

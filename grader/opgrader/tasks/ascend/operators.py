@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from opbook.core.dtypes import DType, bf16, f16
 from opbook.devices.ascend.functions import OPERATORS, on_a_stream, on_whole_arrays
-from opbook.dtypes import DType, bf16, f16
+from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw, flattened
+from opgrader.judging.numbers import Rng, between, normal, odd, rounded, some_scale
+from opgrader.judging.spec import Case
 from opgrader.tasks.ascend.ascend_task import ADVICE, AscendTask
 from opgrader.tasks.native.vector_task import IN_FLOAT, rounding_mistakes
 from opgrader.tasks.ops import add, rms_norm, swiglu
-from opgrader.tasks.ops.kernel_task import HALF, Draw, KernelTask, Mistake, Tensor, draw, flattened
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, rounded, some_scale
-from opgrader.tasks.spec import Case
 
 LONGEST_ROW = 5120
 

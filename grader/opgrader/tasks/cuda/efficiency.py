@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from opbook.core.dtypes import DTYPES, DType, f32
 from opbook.devices.cuda.counters import SECTOR, Trace
 from opbook.devices.cuda.functions import MATVEC
-from opbook.dtypes import DTYPES, DType, f32
 from opbook.native.functions import launcher
-from opgrader.results import Finding
+from opgrader.judging.formula import Mistake, Tensor
+from opgrader.judging.numbers import Rng, between, normal, odd, some_scale
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.cuda.launcher_task import CudaTask
 from opgrader.tasks.cuda.operators import in_cpp
 from opgrader.tasks.ops import linear
-from opgrader.tasks.ops.kernel_task import Mistake, Tensor
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, some_scale
-from opgrader.tasks.spec import Case
 
 MATMUL = launcher(
     "matmul",

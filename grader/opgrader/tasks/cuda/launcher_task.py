@@ -9,9 +9,9 @@ from opbook.devices.cuda.language import CUDA
 from opbook.devices.cuda.platforms import platform_of
 from opbook.native.cell import Cell
 from opbook.native.session import Session
-from opgrader.results import Finding
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.native.launcher_task import LauncherTask
-from opgrader.tasks.spec import Case
 
 ADVICE = {
     "out-of-bounds": "a block at the edge has more threads than there is work, so guard each access. If you do, "

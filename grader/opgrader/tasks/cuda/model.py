@@ -31,7 +31,7 @@ class CudaModelTask(PortedModelTask):
 
     def ops_for_a_real_model(self, runtime: Mapping[str, Any], cells: Cells, dtype: DType, device: str) -> Ops:
         """One row goes through `matvec`, if that is written and passes its check."""
-        from opgrader.checking.live import check_in_process
+        from opgrader.student.live import check_in_process
 
         matvec = check_in_process(efficiency.COALESCING, {cpp_cells.variable(CUDA): cells}, device=device)
         return Ops(runtime, port_of(cells, Target(device, checked=False), matvec.status == "pass"), dtype)

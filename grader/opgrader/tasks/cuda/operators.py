@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from opbook.core.dtypes import DType, f32
 from opbook.devices.cuda.functions import OPERATORS
-from opbook.dtypes import DType, f32
+from opgrader.judging.formula import Draw, KernelTask, draw, flattened
+from opgrader.judging.numbers import Rng, between, normal, odd, rounded
 from opgrader.tasks.cuda.launcher_task import ADVICE, CudaTask
 from opgrader.tasks.ops import add, argmax, embedding, linear, rms_norm, rope, self_attention, swiglu
-from opgrader.tasks.ops.kernel_task import Draw, KernelTask, draw, flattened
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, rounded
 
 Draws = Callable[[Rng, DType], Iterable[Draw]]
 

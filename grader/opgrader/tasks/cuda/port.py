@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from opbook.core.dtypes import f32
 from opbook.devices.cuda.platforms import SIMULATORS, platform_of
-from opbook.dtypes import f32
 from opbook.native.functions import launcher
+from opgrader.judging.numbers import Rng, between, normal, odd, some_scale, sum_error
+from opgrader.judging.spec import Case
 from opgrader.tasks.cuda.launcher_task import HIDDEN_32, WIDE, CudaTask
 from opgrader.tasks.native.launcher_task import EachProfileTask
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, some_scale, sum_error
-from opgrader.tasks.spec import Case
 
 ROW_SUMS = launcher("row_sums", "float* out, const float* x", "rows, d", lambda out, x: (out, x, *x.shape))
 

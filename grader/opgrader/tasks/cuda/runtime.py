@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from opbook import OutOfMemory
+from opbook.core import watchdog
 from opbook.devices.cuda.functions import RUNTIME
 from opbook.devices.cuda.language import CUDA
 from opbook.devices.cuda.runtime import CudaRuntime
 from opbook.native.cell import Cells
 from opbook.native.compile import Target, build
 from opbook.native.session import Session
-from opgrader.results import Finding
-from opgrader.tasks import watchdog
+from opbook.runners.outcomes import Outcome
+from opgrader.judging.numbers import between
+from opgrader.judging.results import Finding
+from opgrader.judging.script import Rng, Script, ScriptTask
+from opgrader.judging.spec import Case
 from opgrader.tasks.cuda import probes
 from opgrader.tasks.native.cell_task import CellTask
-from opgrader.tasks.ops.numbers import between
-from opgrader.tasks.script import Rng, Script, ScriptTask
-from opgrader.tasks.spec import Case, Outcome
 
 KIND = "choose the cudaMemcpyKind from the two flags. Its name has the source first, as in cudaMemcpyHostToDevice."
 UNCHECKED = "pass the result of every call to `must`, which must `throw` unless it is cudaSuccess."

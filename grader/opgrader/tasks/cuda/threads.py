@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from opbook.core.dtypes import f32
 from opbook.devices.cuda.counters import Trace
-from opbook.dtypes import f32
 from opbook.native.functions import launcher
-from opgrader.results import Finding
+from opgrader.judging.formula import Mistake
+from opgrader.judging.numbers import Rng, between, normal, odd, some_scale
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.cuda.launcher_task import CudaTask
-from opgrader.tasks.ops.kernel_task import Mistake
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, some_scale
-from opgrader.tasks.spec import Case
 
 SCALE = launcher(
     "scale",

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from opbook import ContextFull
-from opbook.dtypes import DTYPES
+from opbook.core.dtypes import DTYPES
+from opgrader.judging.numbers import between
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.model import probes
 from opgrader.tasks.model.rules import MODEL_RULES
-from opgrader.tasks.ops.numbers import between
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 PLACE = "new rows go to row `length` and on, and all the rows up to the new ones are returned."
 APART = "each layer of each cache needs two tensors of its own: one for keys, and one for values."

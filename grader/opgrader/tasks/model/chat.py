@@ -7,18 +7,19 @@ from itertools import islice, takewhile
 from typing import Any
 
 from opbook import Checkpoint, Config, ContextFull, Fault, Sampling, bf16, f16, f32, open_checkpoint
-from opbook.dtypes import DTYPES
-from opgrader.results import Finding
-from opgrader.stack.assemble import plain_ops
+from opbook.core.dtypes import DTYPES
+from opbook.core.watchdog import time_limit
+from opbook.runners.outcomes import Outcome, as_fault
+from opgrader.judging.numbers import Rng, between
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case, Namespace
+from opgrader.student.stack.assemble import plain_ops
 from opgrader.tasks.model import small
 from opgrader.tasks.model.forward import judge_logits
 from opgrader.tasks.model.model_task import ModelTask, draw_model, recomputing, size_of
 from opgrader.tasks.model.probes import new_folder
 from opgrader.tasks.model.reference import Exact
 from opgrader.tasks.model.watch import watch
-from opgrader.tasks.ops.numbers import Rng, between
-from opgrader.tasks.spec import Case, Namespace, Outcome, as_fault
-from opgrader.tasks.watchdog import time_limit
 
 EARLIER = "this runs on all of your earlier answers. If one of their checks fails, mend that first."
 STALE = (

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from opbook import Config
-from opbook.checkpoints.weights import EMBEDDING, HEAD
-from opgrader.results import Finding
+from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
+from opgrader.judging.compare import Reference, compare
+from opgrader.judging.results import Finding
 from opgrader.tasks.model.reference import Key, Trace
-from opgrader.tasks.ops.compare import Reference, compare
 
 _CALLED = {
     "x": "the layer's input",

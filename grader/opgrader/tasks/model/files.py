@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from opbook import CheckpointError, DType, bf16, f16, f32
-from opbook.checkpoints.weights import EMBEDDING, HEAD
-from opbook.dtypes import DTYPES
+from opbook.core.dtypes import DTYPES
+from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
+from opgrader.judging.numbers import between, rounded
+from opgrader.judging.script import Near, Raises, Rng, Script, ScriptTask, Step
 from opgrader.tasks.model import probes, standins
 from opgrader.tasks.model.rules import MODEL_RULES
-from opgrader.tasks.ops.numbers import between, rounded
-from opgrader.tasks.script import Near, Raises, Rng, Script, ScriptTask, Step
 
 PLACE = (
     "data_offsets are a start and a stop, in bytes from the start of the data, which is at 8 + N. "

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from opbook.dtypes import DTYPES
-from opgrader.results import Finding
+from opbook.core.dtypes import DTYPES
+from opbook.core.watchdog import time_limit
+from opgrader.judging.compare import Reference
+from opgrader.judging.numbers import Rng, between
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case, Namespace
 from opgrader.tasks.model import small, standins
 from opgrader.tasks.model.divergence import Pass
 from opgrader.tasks.model.model_task import ModelTask, draw_model, recomputing, size_of, upload_model
 from opgrader.tasks.model.reference import Exact, Trace
 from opgrader.tasks.model.watch import watch
-from opgrader.tasks.ops.compare import Reference
-from opgrader.tasks.ops.numbers import Rng, between
-from opgrader.tasks.spec import Case, Namespace
-from opgrader.tasks.watchdog import time_limit
 
 CONTEXT = 12
 

@@ -2,10 +2,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from opbook import ContextFull, Sampling
+from opgrader.judging.numbers import between
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.model import probes, standins
 from opgrader.tasks.model.rules import MODEL_RULES
-from opgrader.tasks.ops.numbers import between
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 LOOP = "feed the prompt, then each new token, always with the same cache. Yield only the new tokens."
 FULL = "when cache.length has reached cache.capacity, no other token can be fed. Stop there, without an error."

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from opbook.dtypes import DTYPES, bits
+from opbook.core.dtypes import DTYPES, bits
+from opbook.core.watchdog import time_limit
 from opbook.inference.memory import as_argument
-from opgrader.results import Finding
+from opgrader.judging.numbers import Rng, between, normal
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case, Namespace
 from opgrader.tasks.model import small
 from opgrader.tasks.model.divergence import Pass
 from opgrader.tasks.model.model_task import ModelTask, draw_model, size_of, upload_model
 from opgrader.tasks.model.standins import HostCache
 from opgrader.tasks.model.watch import watch
-from opgrader.tasks.ops.numbers import Rng, between, normal
-from opgrader.tasks.spec import Case, Namespace
-from opgrader.tasks.watchdog import time_limit
 
 OPERATORS = {"rms_norm", "linear", "rope", "self_attention", "add", "swiglu"}
 SYMPTOMS = {

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from opbook import Config, DType, Tensor
-from opbook.checkpoints.config import Settings, parse_config
-from opbook.checkpoints.weights import EMBEDDING, HEAD
-from opbook.dtypes import DTYPES
+from opbook.core.dtypes import DTYPES
+from opbook.inference.checkpoints.config import Settings, parse_config
+from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
 from opbook.inference.ops import Ops
-from opgrader.results import Finding
-from opgrader.stack.assemble import plain_ops
-from opgrader.tasks.forbidden import Rules
+from opbook.runners.rules import Rules
+from opgrader.judging.numbers import Rng
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Task
+from opgrader.student.stack.assemble import plain_ops
 from opgrader.tasks.model import small
 from opgrader.tasks.model.reference import Exact
 from opgrader.tasks.model.rules import MODEL_RULES
-from opgrader.tasks.ops.numbers import Rng
-from opgrader.tasks.spec import Task
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

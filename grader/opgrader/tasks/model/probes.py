@@ -14,9 +14,9 @@ import numpy as np
 import safetensors.numpy
 
 from opbook import Checkpoint, Config, ContextFull, DType, Sampling, Tensor, bf16, f16, f32, open_checkpoint
-from opbook.checkpoints.config import Settings, parse_config
+from opbook.inference.checkpoints.config import Settings, parse_config
 from opbook.inference.ops import Call, Ops
-from opgrader.stack.assemble import plain_ops
+from opgrader.student.stack.assemble import plain_ops
 from opgrader.tasks.model import small, standins
 from opgrader.tasks.model.standins import HostCache, files_read
 from opgrader.tasks.runtime.probes import ramp

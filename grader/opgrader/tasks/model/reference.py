@@ -12,11 +12,11 @@ import ml_dtypes
 import numpy as np
 
 from opbook import DType, Sampling, f32
-from opbook.checkpoints.config import ATTENTION, MLP, Settings, parse_config
-from opbook.inference import plain
+from opbook.inference.checkpoints.config import ATTENTION, MLP, Settings, parse_config
+from opbook.ops import plain
+from opgrader.judging.compare import Reference
+from opgrader.judging.numbers import rounded
 from opgrader.tasks.model import small
-from opgrader.tasks.ops.compare import Reference
-from opgrader.tasks.ops.numbers import rounded
 
 # A value, by its layer and its name there. Outside the layers, the layer is None.
 Key = tuple[int | None, str]

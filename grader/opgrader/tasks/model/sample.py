@@ -3,12 +3,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from opbook import Sampling
-from opbook.dtypes import DTYPES
+from opbook.core.dtypes import DTYPES
+from opgrader.judging.numbers import between
+from opgrader.judging.script import Near, Rng, Script, ScriptTask
 from opgrader.tasks.model import probes
 from opgrader.tasks.model.reference import sampling_distribution
 from opgrader.tasks.model.rules import MODEL_RULES
-from opgrader.tasks.ops.numbers import between
-from opgrader.tasks.script import Near, Rng, Script, ScriptTask
 
 _ERROR = 2e-4  # what f32 does to the softmax of logits in the hundreds
 _DRAWS = 1200

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save_file
 
-from opbook.checkpoints.config import Config, Settings, parse_config
-from opbook.checkpoints.weights import EMBEDDING, HEAD, INDEX, SINGLE, weight_shapes
-from opbook.dtypes import DType
-from opgrader.tasks.ops.numbers import Rng, normal, odd
+from opbook.core.dtypes import DType
+from opbook.inference.checkpoints.config import Config, Settings, parse_config
+from opbook.inference.checkpoints.weights import EMBEDDING, HEAD, INDEX, SINGLE, weight_shapes
+from opgrader.judging.numbers import Rng, normal, odd
 
 Weights = dict[str, np.ndarray]
 

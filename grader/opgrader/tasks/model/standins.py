@@ -8,9 +8,9 @@ import numpy as np
 import safetensors
 
 from opbook import Config, ContextFull, Sampling, Tensor, bf16, f16, f32
-from opbook.inference import plain
 from opbook.inference.memory import as_argument
 from opbook.inference.ops import Call, Ops
+from opbook.ops import plain
 
 files_read: list[str] = []
 

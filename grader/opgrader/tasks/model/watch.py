@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from opbook import ContextFull, Tensor
+from opbook.core.source import is_students
 from opbook.inference.memory import Block, as_argument, is_dense
 from opbook.inference.ops import Call, Ops
-from opbook.source import is_students
 
 COMPUTING = ("embedding", "rms_norm", "linear", "rope", "self_attention", "swiglu", "add", "decoder_layer")
 _MOST_CALLS = 400

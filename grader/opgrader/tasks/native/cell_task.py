@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from opbook import progress
+from opbook.core import progress
+from opbook.core.errors import Fault
 from opbook.devices import simulator_of
-from opbook.errors import Fault
 from opbook.native.cell import Cell, Cells
 from opbook.native.compile import Target, build
 from opbook.native.functions import Function
 from opbook.native.language import Language
+from opbook.runners.outcomes import Outcome
+from opgrader.judging.spec import Namespace, Task
 from opgrader.notebooks import cpp_cells
-from opgrader.tasks.spec import Namespace, Outcome, Task
 
 _EVASIONS = r"no_sanitize\w*|disable_sanitizer\w*|\b_*(?:opbook|OPBOOK|tsan_|ubsan_)\w*|\bdlsym\b"
 

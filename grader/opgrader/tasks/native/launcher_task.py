@@ -9,19 +9,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from opbook.core import watchdog
+from opbook.core.dtypes import poisoned
+from opbook.core.errors import Fault
+from opbook.core.pictures import Picture
 from opbook.devices import all_devices, simulator_of
-from opbook.dtypes import poisoned
-from opbook.errors import Fault
 from opbook.native.cell import Cell, Cells
 from opbook.native.compile import Target, build, build_all
 from opbook.native.diagnostics import Library
 from opbook.native.session import NOTE, Session, without_notes
-from opbook.pictures import Picture
-from opgrader.results import Finding
-from opgrader.tasks import watchdog
+from opbook.runners.outcomes import Outcome, as_fault
+from opgrader.judging.formula import KernelTask
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.native.cell_task import CellTask
-from opgrader.tasks.ops.kernel_task import KernelTask
-from opgrader.tasks.spec import Case, Outcome, as_fault
 
 _SECONDS_IN_ALL = 120
 

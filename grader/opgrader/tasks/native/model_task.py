@@ -6,29 +6,30 @@ from dataclasses import dataclass
 from typing import Any
 
 from opbook import DType, Fault
-from opbook.checkpoints.config import parse_config
-from opbook.checkpoints.weights import EMBEDDING, HEAD
-from opbook.dtypes import DTYPES, bf16, f16, f32
+from opbook.core import watchdog
+from opbook.core.dtypes import DTYPES, bf16, f16, f32
+from opbook.inference.checkpoints.config import parse_config
+from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
 from opbook.inference.ops import Ops, Port
 from opbook.native.cell import Cells
 from opbook.native.compile import Target, build_all
 from opbook.native.session import Session
-from opgrader.results import Finding
-from opgrader.tasks import watchdog
+from opbook.runners.outcomes import Outcome, as_fault
+from opgrader.judging.compare import Reference, compare
+from opgrader.judging.numbers import Rng, between
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.model import small
 from opgrader.tasks.model.chat import greedy
 from opgrader.tasks.model.model_task import draw_model, size_of
 from opgrader.tasks.native.cell_task import CellTask
-from opgrader.tasks.ops.compare import Reference, compare
-from opgrader.tasks.ops.numbers import Rng, between
-from opgrader.tasks.spec import Case, Outcome, as_fault
 
 NEW_TOKENS = 4
 
 
 def write(ops: Ops, inputs: Any) -> dict[str, Any]:
     """The greedy tokens, and the logits that each came from."""
-    from opgrader.stack.answers import INFERENCE, solutions
+    from opgrader.student.stack.answers import INFERENCE, solutions
 
     lesson, logits = solutions(INFERENCE), []
 
@@ -69,7 +70,7 @@ class PortedModelTask(CellTask):
         build_all([(task.answer_in(cells), task.functions, Target(device)) for task in self.parts])
 
     def run_on(self, device: str, cells: Cells, inputs: list[Any]) -> Iterator[Outcome]:
-        from opgrader.stack.answers import RUNTIME, solutions
+        from opgrader.student.stack.answers import RUNTIME, solutions
 
         for one in inputs:
             port, session = self.port(cells, Target(device), watchdog.LOOP_SECONDS)

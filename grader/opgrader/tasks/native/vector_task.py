@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from opbook.dtypes import DType, f16
-from opgrader.results import Finding
+from opbook.core.dtypes import DType, f16
+from opgrader.judging.formula import Mistake, Tensor
+from opgrader.judging.numbers import rounded
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.native.launcher_task import LauncherTask
-from opgrader.tasks.ops.kernel_task import Mistake, Tensor
-from opgrader.tasks.ops.numbers import rounded
-from opgrader.tasks.spec import Case
 
 # Below this, a scalar loop over a tail may be most of the work.
 _LEAST_FOR_VECTORS = 1024

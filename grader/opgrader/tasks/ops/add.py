@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from opbook.dtypes import DType, f16, f32
-from opgrader.tasks.ops.kernel_task import Draw, KernelTask, Mistake, draw
-from opgrader.tasks.ops.numbers import Rng, matrix_shapes, normal, rounded, some_scale
+from opbook.core.dtypes import DType, f16, f32
+from opgrader.judging.formula import Draw, KernelTask, Mistake, draw
+from opgrader.judging.numbers import Rng, matrix_shapes, normal, rounded, some_scale
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.dtypes import DTYPES, DType, bits, f32
+from opbook.core.errors import Fault
 from opbook.devices.cpu.kernel import Kernel, after_each_call, as_kernel
-from opbook.dtypes import DTYPES, DType, bits, f32
-from opbook.errors import Fault
-from opgrader.results import Finding
+from opbook.runners.harness import loop_time_limit
+from opgrader.judging.compare import Reference, compare
+from opgrader.judging.formula import KERNEL_RULES, Tensor, as_tensors
+from opgrader.judging.numbers import Rng, between, normal, odd, rounded, some_scale
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case, Namespace, Task
 from opgrader.tasks.ops import add, linear, rms_norm, rope, self_attention, swiglu
-from opgrader.tasks.ops.compare import Reference, compare
-from opgrader.tasks.ops.harness import loop_time_limit
-from opgrader.tasks.ops.kernel_task import KERNEL_RULES, Tensor, as_tensors
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, rounded, some_scale
-from opgrader.tasks.spec import Case, Namespace, Task
 
 PARTS = {module.TASK.names[0]: module.TASK for module in (rms_norm, linear, rope, self_attention, add, swiglu)}
 PARAMETERS = {

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from opbook.dtypes import DType
-from opgrader.tasks.ops.kernel_task import KERNEL_RULES, LIBRARY_CALLS, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.tasks.ops.numbers import Rng, between, matrix_shapes, normal, odd, some_scale
+from opbook.core.dtypes import DType
+from opgrader.judging.formula import KERNEL_RULES, LIBRARY_CALLS, Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.judging.numbers import Rng, between, matrix_shapes, normal, odd, some_scale
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:

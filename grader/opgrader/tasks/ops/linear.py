@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from opbook.dtypes import DType
-from opgrader.tasks.ops.kernel_task import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, rounded, some_scale, sum_error
+from opbook.core.dtypes import DType
+from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.judging.numbers import Rng, between, normal, odd, rounded, some_scale, sum_error
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:

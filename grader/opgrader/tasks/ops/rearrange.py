@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from opbook.dtypes import DType
-from opbook.standins import positions
-from opgrader.tasks.ops.kernel_task import Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.tasks.ops.numbers import Rng, between, normal, odd, some_scale
+from opbook.core.dtypes import DType
+from opbook.core.standins import positions
+from opgrader.judging.formula import Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.judging.numbers import Rng, between, normal, odd, some_scale
 
 _SPARE = 3  # elements of dst past the end of the view
 

@@ -3,9 +3,9 @@ from functools import partial
 
 import numpy as np
 
-from opbook.dtypes import DType, f16
-from opgrader.tasks.ops.kernel_task import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.tasks.ops.numbers import U32, UNDERFLOW, Rng, matrix_shapes, normal, rounded, some_scale, sum_error
+from opbook.core.dtypes import DType, f16
+from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.judging.numbers import U32, UNDERFLOW, Rng, matrix_shapes, normal, rounded, some_scale, sum_error
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from opbook.dtypes import DType, f16
-from opgrader.tasks.ops.kernel_task import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.tasks.ops.numbers import U32, Rng, between, normal, odd, rounded, some_scale, sum_error
+from opbook.core.dtypes import DType, f16
+from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.judging.numbers import U32, Rng, between, normal, odd, rounded, some_scale, sum_error
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:

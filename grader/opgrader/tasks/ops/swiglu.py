@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from opbook.dtypes import DType
-from opgrader.tasks.ops.kernel_task import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.tasks.ops.numbers import U32, UNDERFLOW, Rng, matrix_shapes, normal, rounded, some_scale
+from opbook.core.dtypes import DType
+from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
+from opgrader.judging.numbers import U32, UNDERFLOW, Rng, matrix_shapes, normal, rounded, some_scale
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:

@@ -1,10 +1,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from opbook.errors import OutOfMemory
-from opgrader.tasks.ops.numbers import between
+from opbook.core.errors import OutOfMemory
+from opgrader.judging.numbers import between
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.runtime import probes
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 ALIGN = "the runtime's blocks start only at multiples of 16. Ask for extra bytes, and step up to the next multiple."
 ROOM = "after the step up to an aligned address, the whole rounded size must still fit in the block."

@@ -9,15 +9,16 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from opbook.dtypes import DTYPES, DType, bf16, bits, f16, f32
-from opbook.errors import Fault
-from opgrader.results import Finding
-from opgrader.tasks.forbidden import Rules
-from opgrader.tasks.spec import Case, Namespace, Task, as_fault
-from opgrader.tasks.watchdog import time_limit
+from opbook.core.dtypes import DTYPES, DType, bf16, bits, f16, f32
+from opbook.core.errors import Fault
+from opbook.core.watchdog import time_limit
+from opbook.runners.outcomes import as_fault
+from opbook.runners.rules import Rules
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case, Namespace, Task
 
 RULES = Rules(
-    modules=("numpy", "ml_dtypes", "struct", "_struct", "array", "numba", "opbook.dtypes"),
+    modules=("numpy", "ml_dtypes", "struct", "_struct", "array", "numba", "opbook.core.dtypes"),
     reason="it would do the conversion for you. Use integer operations on the bits",
 )
 

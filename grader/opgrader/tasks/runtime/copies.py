@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from opbook.dtypes import DTYPES
+from opbook.core.dtypes import DTYPES
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.runtime import layouts, probes
 from opgrader.tasks.runtime.layouts import Tensor, numbered, start, storage_of
 from opgrader.tasks.runtime.view import STAND_INS
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 PLACES = ["HOST", "0", "1"]
 BYTES = "offsets and strides count elements, but pointers count bytes. And only memcpy reaches a device's memory."

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from itertools import product
 
-from opbook.machine import HOST, Place
-from opgrader.tasks.ops.numbers import between
+from opbook.core.machine import HOST, Place
+from opgrader.judging.numbers import between
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.runtime import probes
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 
 def start(group: str, devices: int) -> Script:

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from itertools import product
 
-from opbook.errors import DispatchError
+from opbook.core.errors import DispatchError
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.runtime import probes
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 OPERATORS = ["add", "argmax", "linear", "rope", "swiglu"]
 DTYPES = ["f32", "f16", "bf16"]

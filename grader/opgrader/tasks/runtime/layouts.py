@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from opgrader.tasks.ops.numbers import between
-from opgrader.tasks.script import MACHINE_RULES, Rng, Script
+from opgrader.judging.numbers import between
+from opgrader.judging.script import MACHINE_RULES, Rng, Script
 
 Tensor = Any  # a torch.Tensor
 

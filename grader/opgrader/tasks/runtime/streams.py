@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from itertools import product
 
-from opgrader.tasks.ops.numbers import between
+from opgrader.judging.numbers import between
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.runtime import probes
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 EAGER = "the copy ran before anyone waited for it. Only note it down; synchronize runs it."
 ORDER = "synchronize must run this stream's copies, oldest first, each once."

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.runtime import layouts, probes
 from opgrader.tasks.runtime.layouts import Tensor, expect_view, numbered, random_layout, start
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 
 def contiguity(t: Tensor) -> Script:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 
-from opbook.dtypes import DTYPES, f32
-from opgrader.tasks.ops.numbers import between
+from opbook.core.dtypes import DTYPES, f32
+from opgrader.judging.numbers import between
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.runtime import layouts, probes
 from opgrader.tasks.runtime.copies import PLACES
 from opgrader.tasks.runtime.layouts import Tensor, numbered
 from opgrader.tasks.runtime.probes import ramp
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 EARLIER = "this runs on all of your earlier answers. If one of their checks fails, mend that first."
 FREED = {

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from opbook import standins
+from opbook.core import standins
+from opgrader.judging.script import Rng, Script, ScriptTask
 from opgrader.tasks.runtime import layouts, probes
 from opgrader.tasks.runtime.layouts import Tensor, expect_view, numbered, start
-from opgrader.tasks.script import Rng, Script, ScriptTask
 
 STAND_INS = {name: getattr(standins, name) for name in ("is_contiguous", "permute", "slice_dim")}
 

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core import watchdog
+from opbook.core.errors import Fault
+from opbook.core.pictures import Picture
 from opbook.devices.ascend import sparse
 from opbook.devices.ascend.loads import Load, show_loads
 from opbook.devices.ascend.sparse import ROW_GROUP
 from opbook.devices.ascend.timeline import SCALAR, START_UP
-from opbook.errors import Fault
 from opbook.native.cell import Cells
 from opbook.native.diagnostics import Library
 from opbook.native.session import Session
-from opbook.pictures import Picture
-from opgrader.results import Finding
-from opgrader.tasks import watchdog
-from opgrader.tasks.ops.numbers import Rng, odd
+from opgrader.judging.numbers import Rng, odd
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.sparse import matrices
 from opgrader.tasks.sparse.matrices import POWER_LAW, power_law
 from opgrader.tasks.sparse.sparse_task import SparseTask
-from opgrader.tasks.spec import Case
 
 # A non-zero takes three reads. A row takes two, and a write.
 CYCLES_A_NON_ZERO = CYCLES_A_ROW = 3 * START_UP[SCALAR]

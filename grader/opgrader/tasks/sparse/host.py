@@ -13,14 +13,14 @@ from opbook.devices.ascend.chips import CHIPS
 from opbook.devices.ascend.sparse import MOST_COLS, MOST_CORES, RECORDED, ROW_GROUP
 from opbook.native.cell import Cell
 from opbook.native.session import Session
-from opgrader.results import Finding
+from opgrader.judging.numbers import Rng, between, odd
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.native.launcher_task import EachProfileTask
-from opgrader.tasks.ops.numbers import Rng, between, odd
 from opgrader.tasks.sparse import matrices, refusals
 from opgrader.tasks.sparse.matrices import signed
 from opgrader.tasks.sparse.refusals import invalid, unsupported
 from opgrader.tasks.sparse.sparse_task import POINTERS, VALID, Refusal, SparseTask
-from opgrader.tasks.spec import Case
 
 NULLS, SIZES, KINDS, LAUNCH = "null arguments", "sizes", "formats and types", "the launch"
 _TRANSPOSES = "ACL_SPARSE_OP_TRANSPOSE", "ACL_SPARSE_OP_CONJUGATE_TRANSPOSE"

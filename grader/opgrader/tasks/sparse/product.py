@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.dtypes import bits, f32, is_poison, poisoned
 from opbook.devices.ascend.chips import MODELS, REGBASE, SIMD, SIMT
-from opbook.dtypes import bits, f32, is_poison, poisoned
-from opgrader.results import Finding
-from opgrader.tasks.ops.kernel_task import Mistake, Tensor
-from opgrader.tasks.ops.numbers import U32, Rng
+from opgrader.judging.formula import Mistake, Tensor
+from opgrader.judging.numbers import U32, Rng
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.sparse import matrices
 from opgrader.tasks.sparse.matrices import BULK, NO_BETA, UNSORTED, Shape, signed
 from opgrader.tasks.sparse.sparse_task import Refusal, SparseTask, status_of
-from opgrader.tasks.spec import Case
 
 MAY_REFUSE = "may refuse"  # the trait of a case for which INSUFFICIENT_RESOURCES is right too
 GAPS = "gaps between the rows"  # of SpMM's dense matrices

@@ -7,19 +7,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from opbook.core import watchdog
+from opbook.core.dtypes import poisoned
+from opbook.core.pictures import Picture
 from opbook.devices.ascend import sparse
 from opbook.devices.ascend.loads import Load, show_loads
-from opbook.dtypes import poisoned
 from opbook.native.cell import Cell, Cells, only_code
 from opbook.native.diagnostics import Library
 from opbook.native.functions import Function
 from opbook.native.session import Session
-from opbook.pictures import Picture
-from opgrader.results import Finding
-from opgrader.tasks import watchdog
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case
 from opgrader.tasks.ascend.ascend_task import ADVICE, IN_ANY_KERNEL, AscendTask
 from opgrader.tasks.sparse.matrices import POWER_LAW
-from opgrader.tasks.spec import Case
 
 POINTERS = "rowPtr", "colInd", "values", "x", "y", "stream"
 VALID = "this call is valid. Which of your tests refuses it?"

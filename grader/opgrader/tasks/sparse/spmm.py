@@ -7,14 +7,14 @@ from itertools import cycle
 import numpy as np
 
 from opbook.devices.ascend import sparse
-from opgrader.tasks.ops.kernel_task import Mistake, Tensor
-from opgrader.tasks.ops.numbers import Rng, between, odd
+from opgrader.judging.formula import Mistake, Tensor
+from opgrader.judging.numbers import Rng, between, odd
+from opgrader.judging.spec import Case
 from opgrader.tasks.sparse import matrices, product, refusals
 from opgrader.tasks.sparse.matrices import BULK, ORDINARY, Shape, signed
 from opgrader.tasks.sparse.product import GAPS, Csr, Formula, ProductTask
 from opgrader.tasks.sparse.refusals import invalid, unsupported
 from opgrader.tasks.sparse.spmv import NEWEST, past_the_grid
-from opgrader.tasks.spec import Case
 
 MOST_N, VALIDATION = 1024, "validation"
 

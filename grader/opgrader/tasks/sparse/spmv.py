@@ -6,13 +6,13 @@ from typing import Any
 
 from opbook.devices.ascend import sparse
 from opbook.devices.ascend.chips import CHIPS, REGBASE, SIMD, SIMT
+from opgrader.judging.formula import Tensor
+from opgrader.judging.numbers import Rng, between, odd
+from opgrader.judging.spec import Case
 from opgrader.tasks.native.launcher_task import EachProfileTask
-from opgrader.tasks.ops.kernel_task import Tensor
-from opgrader.tasks.ops.numbers import Rng, between, odd
 from opgrader.tasks.sparse import matrices, product
 from opgrader.tasks.sparse.matrices import BULK, ORDINARY, POWER_LAW, Shape, signed
 from opgrader.tasks.sparse.product import MAY_REFUSE, Csr, Formula, ProductTask
-from opgrader.tasks.spec import Case
 
 NEWEST = "ascend950-sim"
 LONGEST_X = 62_000  # for RegBase

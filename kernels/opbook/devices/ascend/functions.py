@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opbook.dtypes import poisoned
+from opbook.core.dtypes import poisoned
 from opbook.native.functions import Function, launcher
 from opbook.native.session import Session
 from opbook.native.worker import Module

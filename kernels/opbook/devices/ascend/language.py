@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from opbook.core.pictures import Picture
 from opbook.devices.ascend.chips import CHIPS, REGBASE, SIMT
 from opbook.devices.ascend.functions import NATIVE_TYPES
 from opbook.devices.ascend.picture import show_timeline
@@ -12,7 +13,6 @@ from opbook.native.compile import Target
 from opbook.native.language import Language
 from opbook.native.rewrite import launches
 from opbook.native.session import Session
-from opbook.pictures import Picture
 
 _UNSUPPORTED = {
     "Cube unit": (r"\b(?:Mmad|Fixpipe|LoadData|__cube__|__mix__|REGIST_MATMUL_OBJ)\b", r"lib/matmul"),

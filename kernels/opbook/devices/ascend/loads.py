@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from opbook.pictures import Picture
+from opbook.core.pictures import Picture
 
 _COLOURS = ("#3b82c4", "#e8912d")
 _HEIGHT, _PATTERN, _RIBBON, _BARS, _RIGHT = 240, 200, 60, 300, 150

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from html import escape
 
+from opbook.core.pictures import Picture
 from opbook.devices.ascend.timeline import COPY_IN, COPY_OUT, SCALAR, VECTOR, Bar, Core, Timeline
-from opbook.pictures import Picture
 
 _PIPES = {COPY_IN: "copy in", VECTOR: "vector", COPY_OUT: "copy out", SCALAR: "scalar"}
 _COLOURS = ("#3b82c4", "#e8912d")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.dtypes import DTYPES, bits, poisoned
 from opbook.devices.ascend.functions import OPERATORS
-from opbook.dtypes import DTYPES, bits, poisoned
 from opbook.inference.ops import Port
 from opbook.inference.placement import partly_on
 from opbook.native.cell import Cell

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from numba.core.ir import Loc
 
-from opbook.errors import Fault
-from opbook.source import Source
+from opbook.core.errors import Fault
+from opbook.core.source import Source
 
 _HALF = r"(?<!array\()\b(b?f16)\b"
 _STORE = r"setitem\(.*array\((b?f16)\b.*, (?:float|int|uint|bool|Literal)[^,]*\)$"

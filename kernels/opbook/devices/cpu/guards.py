@@ -19,8 +19,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from opbook.core.source import Site
 from opbook.devices.cpu.indexing import bad_index
-from opbook.source import Site
 
 I64 = ir.IntType(64)
 _SITE, _AXIS, _INDEX, _SIZE, _STOP = range(5)

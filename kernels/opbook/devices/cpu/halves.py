@@ -12,7 +12,7 @@ from numba import types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
-from opbook.dtypes import bf16, f16
+from opbook.core.dtypes import bf16, f16
 
 I16, I32, F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
 

@@ -2,8 +2,8 @@
 
 import ast
 
-from opbook.errors import Fault
-from opbook.source import Site
+from opbook.core.errors import Fault
+from opbook.core.source import Site
 
 
 def indexes_memory(node: ast.Subscript) -> bool:

@@ -8,8 +8,8 @@ from functools import update_wrapper
 from types import FunctionType
 from typing import Any
 
-from opbook.errors import Fault
-from opbook.source import Source
+from opbook.core.errors import Fault
+from opbook.core.source import Source
 
 
 def prange(*bounds: int) -> range:

@@ -7,13 +7,13 @@ import math
 import numba
 import numpy as np
 
+from opbook.core.dtypes import DType, cast, f32
+from opbook.core.source import Rewriter, Source
 from opbook.devices.cpu import guards
 from opbook.devices.cpu.exp import exp
 from opbook.devices.cpu.halves import narrow, widen
 from opbook.devices.cpu.indexing import indexes_memory
 from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
-from opbook.dtypes import DType, cast, f32
-from opbook.source import Rewriter, Source
 
 # By identity, since a global may be unhashable.
 COMPILED_AS = {id(f32): widen, id(cast): narrow, id(math.exp): exp}

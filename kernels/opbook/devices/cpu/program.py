@@ -10,15 +10,15 @@ from typing import Any
 import numba
 import numpy as np
 
-from opbook import progress
+from opbook.core import progress
+from opbook.core.errors import Fault
+from opbook.core.source import Source
 from opbook.devices.cpu import guards
 from opbook.devices.cpu.diagnose import compile_fault
 from opbook.devices.cpu.halves import HALVES
 from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
 from opbook.devices.cpu.lower import COMPILED_AS, Lowering
 from opbook.devices.cpu.pipeline import jit
-from opbook.errors import Fault
-from opbook.source import Source
 
 
 class Program:

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from opbook.core.dtypes import comes_from_poison, poisoned
+from opbook.core.errors import Fault
+from opbook.core.source import Rewriter, Site, Source, students_line
 from opbook.devices.cpu.indexing import bad_index, indexes_memory
 from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
 from opbook.devices.cpu.sharing import private_names
-from opbook.dtypes import comes_from_poison, poisoned
-from opbook.errors import Fault
-from opbook.source import Rewriter, Site, Source, students_line
 
 
 class OutOfSteps(Exception):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from opbook.core.pictures import Picture
 from opbook.devices.cuda.counters import Trace
 from opbook.devices.cuda.functions import NATIVE_TYPES
 from opbook.devices.cuda.picture import show_trace
@@ -13,7 +14,6 @@ from opbook.native.compile import Target
 from opbook.native.language import Language
 from opbook.native.rewrite import launches
 from opbook.native.session import Session
-from opbook.pictures import Picture
 
 _UNSUPPORTED = {
     "tensor cores": (r"\b(?:wmma|nvcuda)\b", r"mma\.h"),

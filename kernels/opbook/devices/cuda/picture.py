@@ -5,8 +5,8 @@ from html import escape
 
 import numpy as np
 
+from opbook.core.pictures import Picture
 from opbook.devices.cuda.counters import BANKS, SECTOR, WORD, Trace, requests
-from opbook.pictures import Picture
 
 _MOST_PANELS = 6
 _WIDTH, _HEIGHT, _LEFT = 288, 128, 22

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from opbook.core.dtypes import DTYPES
 from opbook.devices.cuda.functions import MATVEC, NATIVE_TYPES, OPERATORS, RUNTIME
 from opbook.devices.cuda.platforms import platform_of
 from opbook.devices.cuda.runtime import CudaRuntime, DeviceArray
-from opbook.dtypes import DTYPES
 from opbook.inference.ops import Port
 from opbook.native.cell import Cell
 from opbook.native.compile import Target, build_all

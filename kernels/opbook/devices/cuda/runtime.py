@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.dtypes import DType
+from opbook.core.machine import HOST, Pointer
 from opbook.devices.cuda.functions import RUNTIME
-from opbook.dtypes import DType
-from opbook.machine import HOST, Pointer
 from opbook.native.diagnostics import Library
 from opbook.native.session import Session
 

@@ -1,1 +1,0 @@
-"""Running an answer, judging what it did, and telling the student."""

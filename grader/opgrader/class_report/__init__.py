@@ -1,5 +1,0 @@
-"""`opbook report COURSE`: how a class did, as one HTML page."""
-
-from opgrader.class_report.page import class_report
-
-__all__ = ["class_report"]

@@ -1,0 +1,1 @@
+"""Where answers run: jobs, the sandbox, papermill and the workers."""

@@ -1,0 +1,1 @@
+"""Specs, cases, error bounds, diagnoses and reports."""

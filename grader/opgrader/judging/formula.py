@@ -1,0 +1,184 @@
+"""A task whose answer is one kernel, compared with a float64 reference in each dtype."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from opbook.core.dtypes import DTYPES, DType, f32
+from opbook.core.errors import Fault
+from opbook.core.pictures import Picture
+from opbook.devices.cpu.kernel import Kernel, as_kernel
+from opbook.runners import harness
+from opbook.runners.outcomes import Outcome
+from opbook.runners.rules import Rules
+from opgrader.judging.compare import Reference, compare
+from opgrader.judging.error_map import error_map
+from opgrader.judging.numbers import Rng, allowed_error, rounded
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case, Namespace, Task
+
+Tensor = Any  # a torch.Tensor in float64, or int64 for indices
+
+LIBRARY_CALLS = (
+    "@",
+    "dot",
+    "matmul",
+    "vdot",
+    "vecdot",
+    "inner",
+    "einsum",
+    "tensordot",
+    "linalg",
+    "convolve",
+    "correlate",
+    "objmode",
+)
+KERNEL_RULES = Rules(names=LIBRARY_CALLS, reason="it hands the work to a library. Write the loops")
+
+HALF = "half"  # the trait of every f16 and bf16 case
+
+
+@dataclass(frozen=True)
+class Draw:
+    arguments: dict[str, Any]
+    traits: frozenset[str]
+
+
+def draw(*traits: str | bool, **arguments: Any) -> Draw:
+    """The arguments that follow a kernel's outputs, in order. A trait may be `condition and "name"`."""
+    return Draw(arguments, frozenset(trait for trait in traits if isinstance(trait, str)))
+
+
+def flattened(drawn: Draw) -> Draw:
+    return replace(drawn, arguments={name: array.ravel() for name, array in drawn.arguments.items()})
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A wrong reference, and what to tell a student whose output matches it."""
+
+    hint: str
+    reference: Callable[..., Any]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class KernelTask(Task):
+    draws: Callable[[Rng, DType], Iterable[Draw]]
+    reference: Callable[..., Any]
+    # The most by which computing in f32 can miss. Without one, the result must be rounded exactly.
+    error: Callable[..., Tensor] | None = None
+    mistakes: tuple[Mistake, ...] = ()
+    outputs: tuple[str, ...] = ("out",)
+    rules: Rules = field(default=KERNEL_RULES)
+
+    agreement = 0.5
+
+    def cases(self, rng: Rng) -> Iterator[Case]:
+        for dtype in DTYPES.values():
+            for drawn in self.draws(rng, dtype):
+                yield self.case(dtype, drawn.arguments, drawn.traits)
+
+    def case(self, dtype: DType, arguments: dict[str, Any], traits: frozenset[str] = frozenset()) -> Case:
+        tensors = as_tensors(arguments)
+        computing = self.error(**tensors).numpy() if self.error else None
+        exact = self._evaluate(self.reference, tensors)
+        outputs = {name: (v.shape, "int64" if v.dtype == np.int64 else dtype.dtype.name) for name, v in exact.items()}
+        expected = {name: _reference(values, computing, dtype) for name, values in exact.items()}
+        size = sum(array.size for array in (*exact.values(), *arguments.values()) if isinstance(array, np.ndarray))
+        inputs = {"dtype": dtype.name, "outputs": outputs, "arguments": arguments}
+        traits |= {HALF} if dtype != f32 else set()
+        return Case(dtype.name, label(dtype, arguments), inputs, (expected, computing), size, traits)
+
+    def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
+        return harness.run_cases(kernel_named(self.names[0], answers), inputs)
+
+    def observe(self, answers: Namespace, inputs: Any) -> Any:
+        return harness.observe(kernel_named(self.names[0], answers), inputs)
+
+    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
+        for name in observed["overrun"]:
+            yield Finding("out-of-bounds", f"the memory beside {name} was overwritten")
+        for name in observed["modified"]:
+            yield Finding("input-modified", f"{name} is an input, but it was changed")
+        outputs = {name: observed["outputs"][name] for name in self.outputs}
+        findings = [f for name, got in outputs.items() for f in compare(name, got, case.expected[0][name])]
+        causes = tuple(m.hint for m in self.mistakes if self._explains(m, case, outputs)) if findings else ()
+        yield from (replace(finding, causes=causes) for finding in findings)
+
+    def draw_errors(self, case: Case, observed: Any) -> Picture | None:
+        outputs, references = observed.get("outputs", {}), case.expected[0]
+        maps = (error_map(name, got, references[name]) for name, got in outputs.items() if name in references)
+        return next(filter(None, maps), None)
+
+    def rules_out(self, cause: str, passed: Case) -> bool:
+        # With room to spare: near the bound, one rounding decides whether a wrong answer passes.
+        roomy = {name: replace(right, allowed=4 * right.allowed) for name, right in passed.expected[0].items()}
+        made = [self._made(mistake, passed) for mistake in self.mistakes if mistake.hint == cause]
+        shown = [wrong and any(roomy[name].misses(wrong[name].values).any() for name in wrong) for wrong in made]
+        return bool(shown) and all(shown)
+
+    def unpack(self, case: Case) -> tuple[Any, Any]:
+        arguments = [a.copy() if isinstance(a, np.ndarray) else a for a in case.inputs["arguments"].values()]
+        layouts = case.inputs["outputs"]
+        expected = [reference.values.astype(layouts[name][1]) for name, reference in case.expected[0].items()]
+        return _one_or_tuple(arguments), _one_or_tuple(expected)
+
+    def how_to_try(self, case: Case) -> str:
+        return f'{", ".join(case.inputs["arguments"])} = check.inputs("{self.id}")'
+
+    def _evaluate(self, reference: Callable[..., Any], tensors: dict[str, Any]) -> dict[str, np.ndarray]:
+        results = reference(**tensors)
+        results = results if isinstance(results, tuple) else (results,)
+        return {name: result.numpy() for name, result in zip(self.outputs, results, strict=True)}
+
+    def _made(self, mistake: Mistake, case: Case) -> dict[str, Reference] | None:
+        """What an answer with this mistake would give."""
+        try:
+            wrong = self._evaluate(mistake.reference, as_tensors(case.inputs["arguments"]))
+        except (IndexError, RuntimeError):  # the mistake does not fit this case's shapes
+            return None
+        dtype = DTYPES[case.inputs["dtype"]]
+        return {name: _reference(values, case.expected[1], dtype) for name, values in wrong.items()}
+
+    def _explains(self, mistake: Mistake, case: Case, outputs: dict[str, np.ndarray]) -> bool:
+        wrong = self._made(mistake, case)
+        if not wrong or any(wrong[name].misses(got).any() for name, got in outputs.items()):
+            return False
+        return any(right.misses(wrong[name].values).any() for name, right in case.expected[0].items())
+
+
+def kernel_named(name: str, answers: Namespace) -> Kernel:
+    if kernel := as_kernel(answers[name]):
+        return kernel
+    raise Fault("forbidden", f"{name} must be a kernel: put @kernel above its def")
+
+
+def as_tensors(arguments: dict[str, Any]) -> dict[str, Any]:
+    import torch
+
+    def convert(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array.astype(np.int64 if array.dtype == np.int64 else np.float64))
+
+    return {name: convert(a) if isinstance(a, np.ndarray) else a for name, a in arguments.items()}
+
+
+def label(dtype: DType, arguments: dict[str, Any]) -> str:
+    def brief(value: Any) -> str:
+        if not isinstance(value, np.ndarray):
+            return f"{value:g}" if isinstance(value, float) else str(value)
+        return str(value.tolist() if value.dtype == np.int64 and value.size <= 5 else value.shape).replace(" ", "")
+
+    return f"{dtype}   " + " ".join(f"{name}={brief(value)}" for name, value in arguments.items())
+
+
+def _reference(exact: np.ndarray, computing: np.ndarray | None, dtype: DType) -> Reference:
+    if computing is not None and computing.shape == exact.shape:
+        return Reference(exact, allowed_error(exact, computing, dtype))
+    values = exact if exact.dtype == np.int64 else rounded(exact, dtype)
+    return Reference(values.astype(np.float64), np.zeros(exact.shape))
+
+
+def _one_or_tuple(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else tuple(values)

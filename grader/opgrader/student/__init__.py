@@ -1,0 +1,1 @@
+"""What a student uses: check, the magics, the workbook, chat and the exports for chips."""

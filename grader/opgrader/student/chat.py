@@ -1,0 +1,151 @@
+"""`opbook chat`: one prompt, or a conversation."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from opbook import DType, Sampling, Tokenizer, open_checkpoint
+from opbook.runners.outcomes import as_fault
+from opgrader import terminal
+from opgrader.errors import UsageError
+from opgrader.judging.report import Report
+from opgrader.student.live import check_in_process
+from opgrader.student.stack.answers import INFERENCE, OPS, RUNTIME, own_answers, solutions
+from opgrader.student.stack.engine import Engine
+from opgrader.student.stack.trial import Answers, try_stack
+from opgrader.tasks import model_on
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str
+    dtype: DType | None  # None takes the checkpoint's
+    context: int
+    max_new_tokens: int
+    sampling: Sampling
+    workbook: Path | None
+    device: str = "cpu"
+
+
+class Chat:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.answers = _tried_answers(options.workbook, options.device) if options.workbook else None
+        self.checkpoint = open_checkpoint(options.model)
+        self.tokenizer = Tokenizer(self.checkpoint)
+        self.room = min(options.context, self.checkpoint.config.context)
+
+    def answer(self, prompt: str, as_json: bool) -> None:
+        """A model with no chat template continues the text."""
+        tokens = self._encode([prompt])
+        if len(tokens) > self.room:
+            raise UsageError(self._too_long(tokens))
+        # What a student's answers print must not get into the JSON.
+        with self._blaming_answers(), contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+            engine = self._start(min(self.room, len(tokens) + self.options.max_new_tokens))
+            if not as_json:
+                self._stream(engine, tokens)
+                return
+            new = list(engine.reply(tokens, self.options.max_new_tokens, self.options.sampling))
+        reply = engine.latest
+        rates = {"prefill_tokens_per_s": reply.prefill_rate, "decode_tokens_per_s": reply.decode_rate}
+        print(json.dumps({"prompt_tokens": tokens, "tokens": new, "text": self.tokenizer.decode(new)} | rates))
+
+    def converse(self) -> None:
+        if not self.tokenizer.has_chat_template:
+            raise UsageError(f"{self.options.model} has no chat template. It can continue a text: give --prompt.")
+        turns: list[str] = []
+        with self._blaming_answers():
+            engine = self._start(self.room)
+            for line in _lines():
+                if len(alone := self._encode([line])) > self.room:
+                    terminal.warn(self._too_long(alone))
+                    continue
+                turns.append(line)
+                # The reply needs some room too.
+                spare = min(self.options.max_new_tokens, self.room // 4)
+                while len(tokens := self._encode(turns)) > self.room - spare and len(turns) > 1:
+                    terminal.warn(f"The context of {self.room} tokens is full, so the oldest exchange is forgotten.")
+                    del turns[:2]
+                with contextlib.suppress(KeyboardInterrupt):
+                    self._stream(engine, tokens)
+                turns.append(self.tokenizer.decode(engine.latest.tokens))
+
+    def _encode(self, turns: list[str]) -> list[int]:
+        if any("\ud800" <= character <= "\udfff" for character in turns[-1]):
+            raise UsageError("The prompt is not valid text. Is it in an encoding other than the terminal's?")
+        tokenizer = self.tokenizer
+        tokens = tokenizer.encode_chat(turns) if tokenizer.has_chat_template else tokenizer.encode(turns[0])
+        if not tokens:
+            raise UsageError("The prompt is empty, so there is nothing to continue.")
+        if max(tokens) >= (vocab := self.checkpoint.config.vocab):
+            raise UsageError(f"The tokenizer gives token {max(tokens)}, but the model has only {vocab}.")
+        return tokens
+
+    def _too_long(self, tokens: list[int]) -> str:
+        most = self.checkpoint.config.context
+        limit = f"--context is {self.room}" if self.room < most else f"the model's context is {most}"
+        return f"The prompt has {len(tokens)} tokens, but {limit}."
+
+    def _start(self, capacity: int) -> Engine:
+        with terminal.errors.status("Loading the weights, and compiling the kernels"):
+            dtype = self.options.dtype or self.checkpoint.config.dtype
+            return Engine(self.checkpoint, dtype, capacity, self.answers, self.options.device)
+
+    def _stream(self, engine: Engine, tokens: list[int]) -> None:
+        most = self.options.max_new_tokens
+        try:
+            for piece in self.tokenizer.stream(engine.reply(tokens, most, self.options.sampling)):
+                print(terminal.printable(piece), end="", flush=True)
+        finally:
+            print(flush=True)
+        reply = engine.latest
+        notes = [f"prefill: {reply.prefilled} tokens at {reply.prefill_rate:.0f}/s"] if reply.prefill_rate else []
+        if reply.decode_rate:
+            notes.append(f"decode: {len(reply.tokens) - 1} tokens at {reply.decode_rate:.1f}/s")
+        if not reply.tokens or reply.tokens[-1] not in self.checkpoint.config.eos:
+            notes.append("cut off by --max-new-tokens" if len(reply.tokens) == most else "the context is full")
+        terminal.errors.print("; ".join(notes), style="dim", soft_wrap=True)
+
+    @contextlib.contextmanager
+    def _blaming_answers(self) -> Iterator[None]:
+        """An error in a student's code is shown as its line, not as a traceback through opbook."""
+        try:
+            yield
+        except Exception as error:
+            if not self.answers or isinstance(error, UsageError | OSError):
+                raise
+            raise UsageError(f"The workbook's answers failed. {as_fault(error)}") from None
+
+
+def _tried_answers(workbook: Path, device: str) -> Answers:
+    """Answers that are only wrong may still run: what a wrong RoPE does to a text is worth seeing."""
+    with terminal.errors.status("Trying your answers on a tiny model"):
+        port, ported = (OPS, None) if device == "cpu" else model_on(device)
+        own = (RUNTIME, port, INFERENCE)
+        answers = {OPS: solutions(OPS)} | {assignment: own_answers(workbook, assignment) for assignment in own}
+        reports = [try_stack(answers)]
+        if ported:
+            with contextlib.redirect_stdout(sys.stderr):
+                reports.append(Report(check_in_process(ported, answers[port], device=device)))
+    for report in reports:
+        if any(finding.kind != "wrong-value" for finding in report.result.findings):
+            raise UsageError(report.text())
+        if report.result.findings:
+            terminal.warn(report.text())
+    return answers
+
+
+def _lines() -> Iterator[str]:
+    at_a_terminal = sys.stdin.isatty()
+    if at_a_terminal:
+        with contextlib.suppress(ImportError):  # Windows edits lines without it
+            import readline  # noqa: F401
+        terminal.warn("Type a message. Ctrl-C stops a reply and, at the prompt, leaves.")
+    with contextlib.suppress(EOFError, KeyboardInterrupt):
+        while True:
+            if line := input("> " * at_a_terminal).removeprefix("\ufeff").strip():
+                yield line

@@ -1,0 +1,154 @@
+"""`opbook report`: the Markdown for a porting pull request, from checks that it runs there and then."""
+
+import platform
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from opbook import Fault
+from opbook.core.errors import DeviceError
+from opbook.devices import SIM, all_devices
+from opbook.devices.cuda.platforms import PLATFORMS, platform_of
+from opbook.native.build import host_compiler
+from opgrader.judging.results import Result
+from opgrader.judging.spec import Namespace
+from opgrader.notebooks import lessons
+from opgrader.student.live import check_in_process
+from opgrader.student.stack.answers import CUDA
+from opgrader.tasks import PUBLIC_SEED
+from opgrader.tasks.cuda import model
+from opgrader.tasks.native.cell_task import CellTask
+
+TASKS: tuple[CellTask, ...] = (*model.TASK.parts, model.TASK)
+SIMULATED, COMPILED, HARDWARE = "simulated", "compiled only", "hardware"
+
+Row = tuple[str, str, str | None]  # a label, a task, and any one group of its cases
+
+
+@dataclass(frozen=True)
+class Column:
+    device: str
+    kind: str
+    results: dict[str, Result | Fault | None]  # by task. Where it was only compiled, the error or None
+
+
+def devices_to_report() -> list[tuple[str, str]]:
+    """Each simulator, and each platform whose card or compiler is here."""
+    devices = []
+    for name, each in PLATFORMS.items():
+        devices.append((name + SIM, SIMULATED))
+        try:
+            each.toolchain.find()
+        except DeviceError:
+            continue
+        devices.append((name, COMPILED if all_devices()[name].why_not() else HARDWARE))
+    return devices
+
+
+def run_column(answers: Namespace, device: str, kind: str) -> Column:
+    if kind != COMPILED:
+        return Column(device, kind, {task.id: check_in_process(task, answers, PUBLIC_SEED, device) for task in TASKS})
+
+    def compile_only(task: CellTask) -> Fault | None:
+        cells = task.cells_in(answers)
+        try:
+            if task.answer_in(cells).mentions("not written yet"):
+                return Fault("unanswered", "it is not written yet")
+            task.compile(cells, device)
+        except Fault as fault:
+            return fault
+        return None
+
+    with ThreadPoolExecutor(4) as pool:
+        return Column(
+            device,
+            kind,
+            dict(zip([t.id for t in model.TASK.parts], pool.map(compile_only, model.TASK.parts), strict=True)),
+        )
+
+
+def markdown(columns: Sequence[Column], workbook: Path | None) -> str:
+    folder = str(workbook) if workbook else "COURSE/source"
+    notebook = shlex.quote(str(lessons.notebook_in(Path(folder), CUDA)))
+    commands = [
+        "opbook report" + (f" {shlex.quote(folder)}" if workbook else ""),
+        *["opbook init COURSE"] * (not workbook),
+    ]
+    commands += [f"opbook check {notebook} --device {column.device}" for column in columns if column.kind != COMPILED]
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", folder)))
+    lines = [
+        "# Porting report",
+        "",
+        "The answers are those of a workbook." if workbook else "**The answers are opbook's own solutions.**",
+        f"opbook {version('opbook')} checked them with seed {PUBLIC_SEED} on {platform.system()} {platform.machine()}.",
+        "",
+        *table(columns, _rows()),
+        "",
+        "## Platforms",
+        "",
+        *platforms(columns),
+    ]
+    if problems := [line for column in columns for line in _problems(column)]:
+        lines += ["", "## Failures", "", *problems]
+    return "\n".join([*lines, "", "## To reproduce", "", f"{fence}sh", *commands, fence, ""])
+
+
+def table(columns: Sequence[Column], rows: Iterable[Row]) -> list[str]:
+    return [
+        "| | " + " | ".join(f"{column.device} ({column.kind})" for column in columns) + " |",
+        "|---" * (len(columns) + 1) + "|",
+        *(f"| {label} | " + " | ".join(_cell(c, task, group) for c in columns) + " |" for label, task, group in rows),
+    ]
+
+
+def platforms(columns: Sequence[Column]) -> list[str]:
+    return [f"- `{column.device}`: {_platform(column)}" for column in columns]
+
+
+def _rows() -> Iterator[Row]:
+    yield "runtime", TASKS[0].id, None
+    for task in TASKS[1:-1]:
+        yield from ((f"`{task.functions[0].name}` {dtype}", task.id, dtype) for dtype in task.functions[0].dtypes)
+    yield "model inference", TASKS[-1].id, None
+
+
+def _cell(column: Column, task: str, group: str | None) -> str:
+    if task not in column.results:
+        return "not run"
+    result = column.results[task]
+    if result is None:
+        return "compiles"
+    if isinstance(result, Fault):
+        return "unanswered" if result.kind == "unanswered" else "**error**"
+    if result.status == "pass" or dict(result.groups).get(group or ""):
+        return "pass"
+    return "unanswered" if result.status == "unanswered" else f"**{result.status}**"
+
+
+def _platform(column: Column) -> str:
+    device = all_devices()[column.device]
+    compiler = host_compiler() if device.simulated else platform_of(column.device).toolchain.find()[0]
+    built = next((line for line in compiler.version.splitlines() if re.search(r"\d\.\d", line)), compiler.command[0])
+    what = {
+        SIMULATED: f"**simulated** on the CPU, {device.describe()}",
+        COMPILED: "**compiled only**. There is no such card here, so nothing was run",
+        HARDWARE: f"run on **hardware**, {device.describe()}",
+    }
+    return f"{what[column.kind]}. Built by {code_span(built)}."
+
+
+def _problems(column: Column) -> Iterator[str]:
+    for task, result in column.results.items():
+        for problem in [result] if isinstance(result, Fault) else result.findings[:1] if result else []:
+            if problem.kind != "unanswered":
+                line = f", line {problem.line}" if problem.line else ""
+                yield f"- `{task}` on `{column.device}`{line}: {code_span(f'{problem.kind}: {problem.message}')}"
+
+
+def code_span(text: str) -> str:
+    """A student's message stays text."""
+    return "`" + " ".join("".join(c if c.isprintable() else " " for c in text).replace("`", "'").split()) + "`"

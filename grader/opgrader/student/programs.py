@@ -1,0 +1,62 @@
+"""C++ that answers no task, and may have a `main` of its own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from opbook import Fault
+from opbook.core import watchdog
+from opbook.core.pictures import Picture
+from opbook.devices import all_devices, simulator_of
+from opbook.native.cell import Cell, Cells, includes
+from opbook.native.compile import Target, build
+from opbook.native.functions import MAIN
+from opbook.native.language import Language
+from opbook.native.program import run_program
+from opbook.native.session import without_notes
+from opgrader.judging.report import Report
+from opgrader.judging.results import Finding, Result, Status
+from opgrader.notebooks import cpp_files
+from opgrader.tasks import choose_among
+
+
+def choose_for(cell: Cell, language: Language, wanted: str) -> str:
+    return choose_among(language.devices_for(cell) if wanted == "auto" else language.devices, wanted, language.title)
+
+
+def run_main(cell: Cell, device: str, drawing: bool = False) -> tuple[str, Report | None, Picture | None]:
+    """What it printed, any findings and any picture. What the simulator finds fault with is not run on a card."""
+    simulator = Target(simulator_of(device))
+    run = simulated = run_program(cell, simulator, watchdog.LOOP_SECONDS, drawing)
+    if device != simulator.device and not run.faults:
+        run = run_program(cell, Target(device), watchdog.LOOP_SECONDS)
+    else:
+        device = simulator.device
+    picture = simulator.language.picture(simulated.trace, simulator.device) if simulated.trace else None
+    return run.printed, _report(run.faults, device) if run.faults else None, picture
+
+
+def run_files(paths: Sequence[Path], wanted: str) -> tuple[str, Report | None]:
+    """They are built as one file, each included once."""
+    (language, files), cells = cpp_files.read(paths), Cells()
+    for name, text in files.items():
+        cpp_files.keep(cells, name, text)
+    included = {name for text in files.values() for name, _ in includes(text)}
+    cell = cells.with_headers("", {name: text for text, name in cells.texts if name not in included})
+    device = choose_for(cell, language, wanted)
+    try:
+        if any(map(MAIN.defined_in, cell.files.values())):
+            return run_main(cell, device)[:2]
+        build(cell, (), Target(device))
+    except Fault as fault:
+        return "", _report([fault], device)
+    return f"It compiles for {_described(device)}. There is no main to run.\n", None
+
+
+def _report(faults: Sequence[Fault], device: str) -> Report:
+    findings = tuple(Finding(f.kind.partition(":")[0], f.message, f.line, f.code) for f in faults)
+    status: Status = "fail" if without_notes(faults) else "pass"
+    return Report(Result("main", device, status, 0, 0, findings), summary=f"on {_described(device)}")
+
+
+def _described(device: str) -> str:
+    return f"{device}, {'simulated' if all_devices()[device].simulated else 'hardware'}"

@@ -1,0 +1,127 @@
+"""A tiny model on a student's answers alone. If it goes wrong, each answer is tried among good parts."""
+
+import contextlib
+import io
+import re
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from opbook import Checkpoint, Sampling, f32, open_checkpoint
+from opbook.devices.cpu.port import cpu_port
+from opbook.inference.checkpoints.config import parse_config
+from opbook.inference.memory import as_argument
+from opbook.inference.ops import Call, Ops
+from opbook.runners.outcomes import as_fault
+from opgrader.judging.report import Report
+from opgrader.judging.results import Finding, Result, Status
+from opgrader.judging.spec import Namespace, Task, standing_in
+from opgrader.student.stack.answers import FAULTS, INFERENCE, OPS, PARTS, RUNTIME, solutions
+from opgrader.tasks import ASSIGNMENTS
+from opgrader.tasks.model import small
+
+Answers = Mapping[str, Namespace]  # by assignment
+
+NAME = "your own stack"
+# As a share of the largest value. Right kernels in f32 stay a hundred times closer.
+_ERROR = 1e-3
+
+
+@dataclass
+class _Run:
+    logits: list[np.ndarray] = field(default_factory=list)
+    tokens: list[int] = field(default_factory=list)
+    outputs: list[tuple[str, np.ndarray]] = field(default_factory=list)  # of each operator, with its place
+
+    def agrees_with(self, good: "_Run") -> bool:
+        return self.tokens == good.tokens and all(map(_close, self.logits, good.logits))
+
+
+def try_stack(answers: Answers) -> Report:
+    """Kernels run with their index checks, so a wrong one cannot take the process down."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, contextlib.redirect_stdout(io.StringIO()):
+        settings = small.qwen2(rng := np.random.default_rng(0))
+        small.save_checkpoint(Path(folder), settings, small.draw_weights(rng, parse_config(settings), f32))
+        findings = list(_findings(open_checkpoint(Path(folder)), answers))
+    unwritten = [finding.case for finding in findings if finding.kind == "unanswered"]
+    findings = [finding for finding in findings if finding.kind != "unanswered"]
+    status: Status = "fail" if findings else "unanswered" if unwritten else "pass"
+    if unwritten:
+        findings.append(Finding("unanswered", f"Not written yet, or not saved: {', '.join(unwritten)}"))
+    summary = f"a tiny model {'runs' if status == 'pass' else 'does not yet run'} right on your {len(PARTS)} answers"
+    return Report(Result(NAME, "cpu", status, 0, 0, tuple(findings)), summary=summary)
+
+
+def _findings(checkpoint: Checkpoint, answers: Answers) -> Iterator[Finding]:
+    good = _run(checkpoint, answers, [])
+    if (together := _trouble(checkpoint, answers, PARTS, good)) is None:
+        return
+    alone = {task: trouble for task in PARTS if (trouble := _trouble(checkpoint, answers, [task], good))}
+    for task, trouble in alone.items():
+        notebook = next(name for name, tasks in ASSIGNMENTS.items() if task in tasks)
+        yield replace(trouble, case=task.id, causes=(f'this answer. Run check("{task.id}") in {notebook}.',))
+    if not alone:
+        cause = "each answer works among good parts, so one of them leans on another in a way that it should not."
+        yield replace(together, case="all answers together", causes=(cause,))
+
+
+def _trouble(checkpoint: Checkpoint, answers: Answers, own: Collection[Task], good: _Run) -> Finding | None:
+    for assignment, namespace in answers.items():
+        for task in (task for task in ASSIGNMENTS[assignment] if task in own):
+            if any(name not in namespace for name in task.names):
+                fault = namespace.get(FAULTS, {}).get(task.id)
+                return Finding(*fault.args) if fault else Finding("unanswered", f"{task.id} is not defined")
+    try:
+        run = _run(checkpoint, answers, own)
+    except (Exception, SystemExit) as error:
+        return Finding(*as_fault(error).args)
+    if run.agrees_with(good):
+        return None
+    # A student's own model may call the operators in another order.
+    if not any(task in ASSIGNMENTS[INFERENCE] for task in own):
+        for (place, output), (_, wanted) in zip(run.outputs, good.outputs, strict=False):
+            if not _close(output, wanted):
+                return Finding("wrong-value", f"the first operator to go wrong is {place}")
+    return Finding("wrong-value", "the model's logits or tokens are wrong")
+
+
+def _run(checkpoint: Checkpoint, answers: Answers, own: Collection[Task]) -> _Run:
+    """With the student's answers to the tasks in `own`. The rest are the solutions, and operators in NumPy."""
+    with contextlib.ExitStack() as patches:
+        for assignment, theirs in answers.items():
+            ours, tasks = solutions(assignment), [task for task in ASSIGNMENTS[assignment] if task in PARTS]
+            mixed = {name: (theirs if task in own else ours)[name] for task in tasks for name in task.names}
+            # An answer finds the others through its own notebook's names.
+            for namespace in (theirs, ours):
+                patches.enter_context(standing_in(namespace, mixed))
+        kernels = {name: answers[OPS][name] for task in ASSIGNMENTS[OPS] if task in own for name in task.names}
+        ops = Ops(solutions(RUNTIME), cpu_port(kernels, checked=True), f32)
+        return _exercise(solutions(INFERENCE), ops, checkpoint)
+
+
+def _exercise(lesson: Namespace, ops: Ops, checkpoint: Checkpoint) -> _Run:
+    run, weights, layer = _Run(), lesson["load_weights"](ops, checkpoint), ""
+    names = {t.storage: name for name, t in weights.items()}
+
+    def listen(call: Call) -> None:
+        nonlocal layer
+        for name in filter(None, (names.get(getattr(argument, "storage", None)) for argument in call.arguments)):
+            layer = f", in layer {found[1]}" if (found := re.search(r"layers\.(\d+)", name)) else ""
+        if call.function:
+            run.outputs.append((call.op + layer, as_argument(call.arguments[0]).copy()))
+
+    with ops.listening(listen):
+        model = lesson["Model"](ops, checkpoint.config, weights)
+        cache = lesson["KVCache"](ops, checkpoint.config, 16)
+        run.logits = [ops.download(model.forward(tokens, cache)) for tokens in ([3, 1, 4, 1, 5], [9], [2, 6])]
+        conversation = lesson["Conversation"](model, 32)
+        run.tokens = list(conversation.reply([2, 7, 1, 8], 4))
+        run.tokens += conversation.reply([2, 7, 1, 8, *run.tokens, 2, 8], 3, Sampling(1.0, top_k=1))
+    return run
+
+
+def _close(got: np.ndarray, wanted: np.ndarray) -> bool:
+    return got.shape == wanted.shape and bool(np.abs(got - wanted).max() <= _ERROR * np.abs(wanted).max())

@@ -1,0 +1,30 @@
+"""What is left to do in a notebook, by the latest run of each check."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+
+from opbook.core.pictures import Picture
+from opgrader.judging.results import Result
+from opgrader.judging.spec import Task
+
+
+def summary(tasks: Sequence[Task], latest: Mapping[str, Result]) -> Picture:
+    tasks = [task for task in tasks if task.points]  # the others are worked examples
+    left = [(task.id, why) for task in tasks if (why := _why_left(latest.get(task.id)))]
+    points = sum(latest[task.id].points for task in tasks if task.id in latest)
+    score = (
+        f"{len(tasks) - len(left)} of {len(tasks)} tasks pass: {points:g} of {sum(t.points for t in tasks):g} points."
+    )
+    then = "Left to do:" if left else "Nothing is left to do. Save this notebook."
+    items = "".join(f"<li><code>{escape(task)}</code> {escape(why)}</li>" for task, why in left)
+    lines = [f"{score} {then}", *(f"  {task} {why}" for task, why in left)]
+    return Picture(f"<div><b>{score}</b> {then}<ul>{items}</ul></div>", "\n".join(lines))
+
+
+def _why_left(result: Result | None) -> str:
+    if result is None:
+        return "has not been checked since Python started"
+    if result.status == "unanswered":
+        return "is not written yet"
+    kinds = ", ".join(dict.fromkeys(finding.kind for finding in result.findings))
+    return kinds and f"has {result.points:g} of {result.max_points:g} points ({kinds})"

@@ -1,0 +1,64 @@
+"""Finding a workbook, and writing into one."""
+
+import shutil
+import tempfile
+from datetime import datetime
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from opgrader.errors import UsageError
+from opgrader.notebooks import lessons
+from opgrader.notebooks.files import read_json
+from opgrader.student.stack.answers import workbook_at
+from opgrader.student.workbook import update
+from opgrader.tasks import ASSIGNMENTS
+
+USUAL = Path("workbook")
+BACKUPS = "backups"
+
+
+def find_workbook(given: Path | None) -> Path | None:
+    """The one that was named, or else the one here."""
+    for folder in [given] if given else [Path(), USUAL]:
+        if folder.exists() and any(lessons.notebook_in(workbook_at(folder), name).exists() for name in ASSIGNMENTS):
+            return workbook_at(folder)
+    if given:
+        raise UsageError(f"{given} is not a workbook: it has no notebook such as 2-ops/2-ops.ipynb.")
+    return None
+
+
+def install(folder: Path) -> list[str]:
+    """Adds the notebooks that are missing, and brings the lessons of the others up to date. Says what it did."""
+    said = []
+    for assignment in ASSIGNMENTS:
+        path, lesson = lessons.notebook_in(folder, assignment), update.stamped(lessons.blank(assignment))
+        if not path.exists():
+            write(lesson, path)
+            said.append(f"Added {path}")
+            continue
+        try:
+            said += _update(path, lesson, folder / BACKUPS)
+        except (UsageError, OSError) as error:
+            said.append(f"{path} was left as it is. {error}")
+    return said
+
+
+def _update(path: Path, lesson: NotebookNode, backups: Path) -> list[str]:
+    if not update.is_behind(saved := read_json(path), lesson):
+        return []
+    merged, notes = update.merge(saved, lesson)
+    backups.mkdir(exist_ok=True)
+    backup = backups / f"{path.stem}-{datetime.now():%Y%m%d-%H%M%S-%f}.ipynb"
+    shutil.copyfile(path, backup)
+    write(merged, path)
+    return [f"Updated the lesson in {path}, and kept your work. The notebook as it was is {backup}", *notes]
+
+
+def write(notebook: NotebookNode, path: Path) -> None:
+    """Whole or not at all."""
+    (path := path.resolve()).parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        nbformat.write(notebook, part := Path(scratch, path.name))
+        part.replace(path)

@@ -1,0 +1,103 @@
+"""The notebook that JupyterLab opens on, and the status that it shows."""
+
+import re
+from pathlib import Path
+
+import nbformat
+from nbformat import v4
+
+from opgrader.errors import UsageError
+from opgrader.judging.report import display
+from opgrader.notebooks.files import read_json
+from opgrader.student.workbook import folder, status
+
+FILE = "start.ipynb"
+
+_WELCOME = """\
+# opbook
+
+You will build everything between a chip and a chatbot: first a device's runtime, then the operators, then a real
+language model on top of them. After that you port it to other chips, in their vendors' own languages. Those chips are
+simulated, so this machine is all that you need.
+
+The notebooks are best taken in order, but no score depends on an earlier one, so you can skip ahead."""
+_STATUS = """\
+from opgrader import show_status
+
+show_status()  # To refresh this, save your notebooks, click here, and press Shift+Enter."""
+_HOW_TO = """\
+## How to work
+
+1. Open a notebook, and run its cells in order with **Shift+Enter**.
+2. In each task, replace the stub with your code, run that cell, and run the `check` under it. A check that fails shows
+   the case, the place and the likely cause. If you are stuck, unfold the hints below it.
+3. The **■** button stops a cell. **Run ▸ Run All Cells** ends with a list of what is left to do.
+4. **Validate** checks the saved notebook from the top, just as the grader will.
+
+To hand in, open a terminal with **File ▸ New ▸ Terminal**, and run `opbook submit`."""
+
+_WORDS = {"failing": "mend", "unchecked": "check", "unanswered": "write"}
+
+
+def show(workbook: Path) -> None:
+    display(_bundle(folder.find_workbook(workbook)))
+
+
+def write_start_page(workbook: Path) -> None:
+    """Cells that the student has added stay. Raises a UsageError if the file is not ours."""
+    fixed = {"editable": False, "deletable": False}
+    shown = v4.new_output("display_data", _bundle(workbook))
+    ours = [
+        v4.new_markdown_cell(_WELCOME, id="start-welcome", metadata=fixed),
+        v4.new_code_cell(_STATUS, id="start-status", metadata=fixed, outputs=[shown]),
+        v4.new_markdown_cell(_HOW_TO, id="start-how-to", metadata=fixed),
+    ]
+    theirs = []
+    if (path := workbook / FILE).exists():
+        cells = read_json(path)["cells"]
+        theirs = [nbformat.from_dict(cell) for cell in cells if not str(cell.get("id")).startswith("start-")]
+        if len(theirs) == len(cells):
+            raise UsageError(f"{FILE} is a notebook of your own. Rename it to get opbook's start page.")
+    page = v4.new_notebook(
+        metadata={"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+    )
+    page.cells = ours + theirs
+    folder.write(page, path)
+
+
+def progress_of(stage: status.Stage) -> str:
+    marks = {"passed": "●", "failing": "◐", "unchecked": "◐", "unanswered": "○"}
+    return f"{''.join(marks[task.state] for task in stage.tasks)} {stage.passed} of {len(stage.tasks)}"
+
+
+def sentences(stages: list[status.Stage]) -> dict[str, str]:
+    """What goes under the table, by its label."""
+    real, simulated = status.usable_devices()
+    said = {"Next": "every task passes."}
+    if step := status.next_step(stages):
+        said["Next"] = f"{_WORDS[step[1].state]} {step[1].id}, in {step[0].assignment}."
+    said["Progress"] = "● passed, ◐ begun, ○ not begun, by the checks that are saved in each notebook."
+    said["Devices"] = f"{', '.join(real)}." + f" Simulated: {', '.join(simulated)}." * bool(simulated)
+    for problem in dict.fromkeys(stage.problem for stage in stages if stage.problem):
+        said[", ".join(stage.assignment for stage in stages if stage.problem == problem)] = problem
+    return said
+
+
+def _bundle(workbook: Path | None) -> dict[str, str]:
+    stages = status.stages(workbook)
+    rows = ["| Notebook | You write | It needs | Tasks passed |", "|:--|:--|:--|:--|"]
+    for stage in stages:
+        link = f"[**{stage.assignment}**]({stage.assignment}/{stage.assignment}.ipynb)"
+        rows.append(f"| {_unbroken(link)} | {stage.subject} | {stage.needs} | {_unbroken(progress_of(stage))} |")
+    said = sentences(stages)
+    markdown = ["\n".join(rows), *(f"**{label}:** {_as_text(text)}" for label, text in said.items())]
+    plain = [f"{stage.assignment:15}{progress_of(stage)}" for stage in stages] + [f"{k}: {v}" for k, v in said.items()]
+    return {"text/markdown": "\n\n".join(markdown), "text/plain": "\n".join(plain)}
+
+
+def _unbroken(markdown: str) -> str:
+    return f'<span style="white-space:nowrap">{markdown}</span>'
+
+
+def _as_text(text: str) -> str:
+    return re.sub(r"([\\<>\[\]*_$&])", r"\\\1", text)

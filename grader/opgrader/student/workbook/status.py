@@ -1,0 +1,84 @@
+"""The map of the stages, and how far a student is in each, by the checks that are saved in the notebooks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from opbook.devices import all_devices
+from opgrader.errors import UsageError
+from opgrader.judging.spec import Task
+from opgrader.notebooks import lessons
+from opgrader.notebooks.files import names_and_sources, read_json
+from opgrader.tasks import ASSIGNMENTS, SUMMARIES
+
+State = Literal["passed", "failing", "unchecked", "unanswered"]
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    state: State
+    points: float
+    max_points: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    assignment: str
+    subject: str
+    needs: str
+    problem: str  # why it cannot be done here, or its notebook cannot be read
+    tasks: tuple[Step, ...]
+
+    @property
+    def passed(self) -> int:
+        return sum(task.state == "passed" for task in self.tasks)
+
+    @property
+    def is_started(self) -> bool:
+        return any(task.state != "unanswered" for task in self.tasks)
+
+
+def stages(workbook: Path | None) -> list[Stage]:
+    return [_stage(workbook, assignment) for assignment in ASSIGNMENTS]
+
+
+def next_step(found: list[Stage]) -> tuple[Stage, Step] | None:
+    """In the furthest stage that has been started, or else the first with anything left."""
+    furthest = max((number for number, stage in enumerate(found) if stage.is_started), default=0)
+    left = ((stage, task) for stage in found[furthest:] + found for task in stage.tasks if task.state != "passed")
+    return next(left, None)
+
+
+def usable_devices() -> tuple[list[str], list[str]]:
+    """The real ones, and the simulated."""
+    usable = [device for device in all_devices().values() if not device.why_not()]
+    return [d.name for d in usable if not d.simulated], [d.name for d in usable if d.simulated]
+
+
+def _stage(workbook: Path | None, assignment: str) -> Stage:
+    tasks = [task for task in ASSIGNMENTS[assignment] if task.points]
+    problem = all_devices()[_plainest_device(tasks[0])].why_not()
+    cells: dict[str, dict[str, Any]] = {}
+    if workbook and (path := lessons.notebook_in(workbook, assignment)).exists():
+        try:
+            saved = read_json(path)
+            cells = {c["id"]: raw | c for c, raw in zip(names_and_sources(saved), saved["cells"], strict=True)}
+        except UsageError as error:
+            problem = str(error)
+    stubs = {cell.id: cell.source for cell in lessons.blank(assignment).cells}
+    return Stage(assignment, *SUMMARIES[assignment], problem, tuple(_step(task, cells, stubs) for task in tasks))
+
+
+def _plainest_device(task: Task) -> str:
+    return next((name for name in task.devices if all_devices()[name].simulated), task.devices[0])
+
+
+def _step(task: Task, cells: dict[str, dict[str, Any]], stubs: dict[str, str]) -> Step:
+    for output in cells.get(task.check_cell_id, {}).get("outputs") or []:
+        match output:
+            case {"metadata": {"opbook": {"status": status, "points": int(points) | float(points)}}}:
+                if status != "unanswered":
+                    return Step(task.id, "passed" if status == "pass" else "failing", points, task.points)
+    is_written = task.cell_id in cells and cells[task.cell_id]["source"] != stubs.get(task.cell_id)
+    return Step(task.id, "unchecked" if is_written else "unanswered", 0, task.points)

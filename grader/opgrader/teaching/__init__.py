@@ -1,0 +1,1 @@
+"""What an instructor uses: courses, learning platforms, reports and pull requests."""

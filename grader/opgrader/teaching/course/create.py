@@ -1,0 +1,68 @@
+"""`opbook init`, and the generation of assignments/: both are nbgrader's release of the solved lessons."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import nbformat
+from nbgrader.converters import GenerateAssignment
+from traitlets.config import Config
+from traitlets.config.loader import PyFileConfigLoader
+
+from opgrader.errors import UsageError
+from opgrader.notebooks import lessons
+from opgrader.tasks import ASSIGNMENTS
+from opgrader.teaching.course import settings
+from opgrader.teaching.course.converters import convert
+from opgrader.teaching.course.stubs import use_own_stubs
+
+CONFIG_FILE = "nbgrader_config.py"
+_CONFIG = """\
+from opgrader.plugin import configure
+
+c = get_config()  # noqa: F821
+
+# Has nbgrader's own commands grade as `opbook grade` does. Settings of your own go below it.
+configure(c, __file__)
+"""
+
+
+def create_course(root: Path) -> None:
+    ours = [settings.FILE, CONFIG_FILE, "gradebook.db", "source", "release"]
+    if taken := [name for name in ours if (root / name).exists()]:
+        raise UsageError(f"{root} already has {taken[0]}, and nothing is written over. Choose a new folder.")
+    (root / "submitted").mkdir(parents=True, exist_ok=True)
+    # Built aside, so that a failure leaves no half of a course to stand in the way of the next try.
+    with tempfile.TemporaryDirectory(dir=root) as scratch:
+        _release(Path(scratch), no_database=False)
+        Path(scratch, CONFIG_FILE).write_text(_CONFIG, encoding="utf-8")
+        Path(scratch, settings.FILE).write_text(settings.new_settings(), encoding="utf-8")
+        for name in ours:
+            Path(scratch, name).rename(root / name)
+
+
+def load_config(root: Path) -> Config:
+    try:
+        return PyFileConfigLoader(CONFIG_FILE, str(root)).load_config()
+    except Exception as error:  # it is the instructor's own Python
+        raise UsageError(f"{CONFIG_FILE} cannot be loaded: {type(error).__name__}: {error}") from None
+
+
+def generate_assignments(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        _release(Path(scratch), no_database=True)
+        shutil.copytree(Path(scratch, "release"), folder, dirs_exist_ok=True)
+
+
+def _release(root: Path, no_database: bool) -> None:
+    for assignment in ASSIGNMENTS:
+        path = lessons.notebook_in(root / "source", assignment)
+        path.parent.mkdir(parents=True)
+        nbformat.write(lessons.solved(assignment), path)
+    config = Config({"SaveCells": {"enabled": not no_database}})
+    use_own_stubs(config)
+    convert(GenerateAssignment, root, config, [(".", name) for name in ASSIGNMENTS], no_database=no_database)
+
+
+if __name__ == "__main__":
+    generate_assignments(lessons.DATA / "assignments")

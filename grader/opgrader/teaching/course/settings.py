@@ -1,0 +1,76 @@
+"""A course folder, and the settings in its opbook.toml."""
+
+import secrets
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from opgrader.errors import UsageError, unknown
+from opgrader.execution.sandbox import KINDS, Sandbox
+from opgrader.limits import NAMES, Limits, limits_in
+from opgrader.notebooks.files import read_text
+from opgrader.tasks import find_device
+
+FORMAT = 1
+FILE = "opbook.toml"
+
+_TEMPLATE = """\
+format = {format}
+
+# Draws this course's hidden cases. Keep it from students.
+seed = "{seed}"
+
+# See `opbook devices`. With "auto", each task takes the device that suits it.
+device = "auto"
+
+# With false, submitted code runs with your user's rights.
+sandbox = true
+
+# What one submission may use. To change a limit, remove its #.
+{limits}
+"""
+
+
+@dataclass(frozen=True)
+class Course:
+    root: Path
+    seed: str
+    device: str = "auto"
+    limits: Limits = field(default_factory=Limits)
+    sandbox: Sandbox | None = field(default_factory=Sandbox)
+
+
+def new_settings() -> str:
+    limits = "\n".join(f"# {name} = {getattr(Limits, name)}" for name in NAMES)
+    return _TEMPLATE.format(format=FORMAT, seed=secrets.token_hex(16), limits=limits)
+
+
+def open_course(root: Path) -> Course:
+    if not (root / FILE).is_file():
+        raise UsageError(f"{root} is not a course: it has no {FILE}. Make one with `opbook init`.")
+    try:
+        settings = {key.lower(): value for key, value in tomllib.loads(read_text(root / FILE)).items()}
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{FILE} is not valid TOML: {error}.") from None
+    if settings.pop("format", FORMAT) != FORMAT:
+        raise UsageError(f"{FILE} is not of format {FORMAT}. If a newer opbook wrote it, upgrade opbook.")
+    known = ("seed", "device", "sandbox", "sandbox_paths", *NAMES)
+    for key in settings.keys() - known:
+        raise UsageError(f"{FILE}: {unknown('setting', key, known)}")
+    if not (seed := str(settings.get("seed", "")).strip()):
+        raise UsageError(f'{FILE} has no seed. Add a line such as seed = "some long secret".')
+    device = find_device(str(settings.get("device", "auto")))
+    return Course(root.resolve(), seed, device, limits_in(settings, FILE), _sandbox_in(settings, root.resolve()))
+
+
+def _sandbox_in(settings: Mapping[str, Any], root: Path) -> Sandbox | None:
+    wanted, paths = settings.get("sandbox", True), settings.get("sandbox_paths", [])
+    choices = {"true": KINDS, "false": ()} | {kind: (kind,) for kind in KINDS}
+    if (kinds := choices.get(str(wanted).strip().lower())) is None:
+        raise UsageError(f'{FILE}: sandbox must be true, false, "bubblewrap" or "landlock".')
+    if not isinstance(paths, list) or not all(isinstance(path, str) and path.strip() for path in paths):
+        raise UsageError(f'{FILE}: sandbox_paths must be a list of folders, such as ["/opt/gcc"].')
+    readable = tuple(root / Path(path).expanduser() for path in paths)
+    return Sandbox(hidden=(root,), readable=readable, kinds=kinds) if kinds else None

@@ -1,0 +1,150 @@
+"""Finding submissions, and reading one as its student left it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from nbformat import NotebookNode, v4
+from nbgrader.utils import parse_utc
+
+from opgrader.errors import UsageError
+from opgrader.judging.spec import Task
+from opgrader.limits import Limits
+from opgrader.notebooks.files import read_notebook, read_text, without_surrogates
+from opgrader.notebooks.rebuild import rebuild
+from opgrader.tasks import ASSIGNMENTS, own
+
+_MOST_NOTEBOOKS = 20
+_MOST_FILES = 200
+_MOST_NOTES = 20
+
+
+@dataclass(frozen=True, order=True)
+class Submission:
+    assignment: str
+    student: str
+    folder: Path
+
+    def holds(self, path: Path) -> bool:
+        """A link out of the student's folder could lead to the solutions, or to the seed."""
+        return Path(os.path.realpath(path)).is_relative_to(self.folder.parent.resolve()) and os.path.isfile(path)
+
+    def timestamp(self) -> datetime | None:
+        if not self.holds(path := self.folder / "timestamp.txt") or not (text := read_text(path).strip()):
+            return None
+        try:
+            return parse_utc(text)
+        except (ValueError, OverflowError):
+            raise UsageError("timestamp.txt does not hold a time such as 2030-01-31 17:00:00 UTC.") from None
+
+
+@dataclass(frozen=True)
+class Work:
+    """What is graded. If nothing could be read, the blank notebook, with `metadata.opbook.problem`."""
+
+    notebook: NotebookNode
+    files: dict[str, bytes]
+
+
+def find_submissions(root: Path, assignment: str | None) -> tuple[list[Submission], list[Path]]:
+    """The submissions, and whatever else lies where one is expected."""
+    found, strays = [], []
+    for path in sorted((root / "submitted").glob("*/*")):
+        if path.parent.name.startswith(".") or path.name.startswith("."):
+            continue
+        if path.name in ASSIGNMENTS and path.is_dir():
+            found.append(Submission(path.name, path.parent.name, path))
+        elif path.is_dir() or path.suffix.lower() == ".ipynb":
+            strays.append(path)
+    return sorted(one for one in found if assignment in (None, one.assignment)), strays
+
+
+def read_work(one: Submission, released: NotebookNode, tasks: Sequence[Task], limits: Limits) -> Work:
+    notes = _left_for_the_instructor(one)
+    try:
+        path = _choose_notebook(one, released, tasks, limits, notes)
+        submitted = read_notebook(path, limits.notebook_mb)
+        notebook = rebuild(released, _within_limit(submitted, limits, notes), tasks)
+        files = _files_beside(path, one, tasks, limits, notes)
+    except UsageError as error:
+        notebook, files = rebuild(released, v4.new_notebook(), tasks), {}
+        notebook.metadata.opbook |= {"problem": without_surrogates(str(error)), "notes": []}
+    notebook.metadata.opbook["notes"] = [*map(without_surrogates, notes), *notebook.metadata.opbook["notes"]]
+    return Work(notebook, files)
+
+
+def _left_for_the_instructor(one: Submission) -> list[str]:
+    """`opbook collect` says there what it repaired. Since a student could too, the file is named."""
+    if not one.holds(path := one.folder / "notes.txt"):
+        return []
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = [line.strip()[:500] for line in file.read(20_000).splitlines() if line.strip()]
+    return [f"notes.txt: {line}" for line in lines[:_MOST_NOTES]]
+
+
+def _choose_notebook(
+    one: Submission, released: NotebookNode, tasks: Sequence[Task], limits: Limits, notes: list[str]
+) -> Path:
+    usual = one.folder / f"{one.assignment}.ipynb"
+    found = list(islice(_notebooks_in(one.folder, first=usual.name), _MOST_NOTEBOOKS))
+    if not (paths := [path for path in found if one.holds(path)]):
+        raise UsageError(f"{found[0].name} is a link, not a notebook." if found else "The folder has no notebook.")
+    stubs = {cell.source for cell in released.cells}
+
+    def claim(path: Path) -> tuple[object, ...]:
+        try:
+            written = [
+                cell.source for cell in read_notebook(path, limits.notebook_mb).cells if cell.source not in stubs
+            ]
+        except UsageError:
+            written = []
+        answers = sum(any(map(task.defined_in, written)) for task in tasks)
+        return path == usual and answers > 0, answers, path == usual, path.stem.lower(), path
+
+    path = max(paths, key=claim) if len(paths) > 1 else paths[0]
+    name, *others = (str(each.relative_to(one.folder)) for each in dict.fromkeys([path, *paths]))
+    if others:
+        notes.append(f"{name} was graded, and not {', '.join(others)}.")
+    elif path != usual:
+        notes.append(f"{name} was graded, as the only notebook in the folder.")
+    return path
+
+
+def _notebooks_in(folder: Path, first: str) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
+        names = sorted(files, key=lambda name: (name != first, name))
+        yield from (Path(parent, name) for name in names if name.lower().endswith(".ipynb") and name[0] != ".")
+
+
+def _within_limit(notebook: NotebookNode, limits: Limits, notes: list[str]) -> NotebookNode:
+    """A pasted log or picture costs its own cell."""
+    size = sum(len(cell.source) for cell in notebook.cells)
+    for number, cell in sorted(enumerate(notebook.cells, 1), key=lambda pair: -len(pair[1].source))[:_MOST_NOTES]:
+        if size > limits.code_kb << 10:
+            notes.append(f"Cell {number} was left out: the cells' text passes the limit of {limits.code_kb} KB.")
+            size, cell.source = size - len(cell.source), ""
+    if size > limits.code_kb << 10:
+        raise UsageError(f"The text of the notebook's cells is far past the limit of {limits.code_kb} KB.")
+    return notebook
+
+
+def _files_beside(
+    notebook: Path, one: Submission, tasks: Sequence[Task], limits: Limits, notes: list[str]
+) -> dict[str, bytes]:
+    references = {own.file_of(notebook.parent, task.id) for task in tasks}
+    paths = [path for path in notebook.parent.glob("*.py") if one.holds(path) and path not in references]
+    files: dict[str, bytes] = {}
+    room = limits.code_kb << 10
+    for size, path in sorted((path.stat().st_size, path) for path in paths):
+        if size > room or len(files) == _MOST_FILES:
+            notes.append(
+                f"{path.name} and any larger .py file were left out: "
+                f"the limit is {_MOST_FILES} files, and {limits.code_kb} KB in all."
+            )
+            break
+        files[path.name], room = path.read_bytes(), room - size
+    return files

@@ -1,0 +1,142 @@
+"""`opbook collect`: from a download to submitted/."""
+
+import tempfile
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from nbgrader.api import Gradebook, MissingEntry
+
+from opgrader.errors import UsageError
+from opgrader.teaching.course.lock import alone_in
+from opgrader.teaching.course.settings import Course
+from opgrader.teaching.lms import store
+from opgrader.teaching.lms.archive import open_download
+from opgrader.teaching.lms.gradebook import open_gradebook
+from opgrader.teaching.lms.naming import Owner, Upload, sort_out
+from opgrader.teaching.lms.times import Time
+from opgrader.teaching.lms.unpack import unpack
+from opgrader.terminal import printable
+
+_NAMINGS = "A download holds files as Canvas or Moodle name them, or STUDENT/, STUDENT.ipynb or STUDENT.zip."
+
+
+@dataclass
+class Collected:
+    student: str
+    change: store.Change | None = None  # None if it was refused
+    time: datetime | None = None
+    late: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Collection:
+    uploads: list[Collected]
+    strays: list[str]
+    warnings: list[str]
+
+
+def collect(course: Course, source: Path, assignment: str, times: list[Time]) -> Collection:
+    submitted = course.root / "submitted"
+    if source.is_dir() and (submitted.is_relative_to(source.resolve()) or source.resolve().is_relative_to(submitted)):
+        raise UsageError(f"{source} overlaps the course's own submitted/. Give the download's folder.")
+    with open_download(source) as entries, alone_in(course), open_gradebook(course) as gradebook:
+        due = gradebook.find_assignment(assignment).duedate
+        uploads, strays = sort_out(entries, source.stem)
+        if not uploads:
+            raise UsageError(f"{source} has no student's files. {_NAMINGS}")
+        students = _students(uploads, gradebook, submitted, assignment)
+        rows = [_row_for(upload.owner, student, times) for upload, student in zip(uploads, students, strict=True)]
+        uses = Counter(student.casefold() for student in students)
+        done = []
+        for upload, student, row in zip(uploads, students, rows, strict=True):
+            try:
+                if uses[student.casefold()] > 1:
+                    raise UsageError(f"{upload.owner.name!r} would share its folder with another upload. Rename one.")
+                done.append(_collect_one(course, gradebook, assignment, upload, student, row))
+            except (UsageError, OSError) as error:
+                kept = ["The earlier submission stays."] * (submitted / student / assignment).is_dir()
+                done.append(Collected(student, notes=[" ".join([str(error), *kept])]))
+    unmatched = [time for time in times if time.utc and time not in rows]
+    return Collection(done, [entry.path for entry in strays], _warnings(done, unmatched, assignment, due))
+
+
+def _students(uploads: list[Upload], gradebook: Gradebook, submitted: Path, assignment: str) -> list[str]:
+    """A student whom the gradebook knows by number keeps that id, even under a new name."""
+    known: dict[str, list[str]] = {}
+    for student in gradebook.students:
+        known.setdefault(student.lms_user_id, []).append(student.id)
+    numbers = Counter(upload.owner.number for upload in uploads)
+    students = []
+    for owner in (upload.owner for upload in uploads):
+        ids = known.get(owner.lms_user_id, []) if owner.number and numbers[owner.number] == 1 else []
+        if owner.system == "Moodle":  # its numbers hold for one assignment only
+            ids = [one for one in ids if (submitted / one / assignment).is_dir()]
+        students.append(ids[0] if len(ids) == 1 else owner.student)
+    return students
+
+
+def _row_for(owner: Owner, student: str, times: list[Time]) -> Time | None:
+    rows = [time for time in times if time.is_for(owner, student)]
+    if len({row.utc for row in rows}) > 1:
+        raise UsageError(f"Lines {rows[0].line} and {rows[-1].line} give different times for {student}. Keep one.")
+    return rows[0] if rows else None
+
+
+def _collect_one(
+    course: Course, gradebook: Gradebook, assignment: str, upload: Upload, student: str, row: Time | None
+) -> Collected:
+    folder = course.root / "submitted" / student / assignment
+    with tempfile.TemporaryDirectory(prefix=".collecting-", dir=course.root) as scratch:
+        unpacked, notes = unpack(upload.entries, assignment, Path(scratch), course.limits)
+        notes = [" ".join(printable(note).split()) for note in notes]  # a file's name must not start a new note
+        receipt = store.receipt_for(unpacked, upload.attachments)
+        _enrol(gradebook, student, upload.owner, row)
+        labels = notes + [store.LATE_NOTE] * upload.marked_late
+        change = store.store(unpacked, receipt, row.utc if row else None, labels, course.root, student)
+    time, due = store.time_in(folder), gradebook.find_assignment(assignment).duedate
+    with suppress(MissingEntry):
+        graded = gradebook.find_submission(assignment, student)
+        due = due and graded.duedate
+        if not time and store.read(folder, store.RECEIPT) == receipt:
+            graded.timestamp = None  # nbgrader would go on using the earlier submission's
+            gradebook.db.commit()
+    late = bool(time and due and time > due)
+    if change == "older":
+        return Collected(student, change, time, late, ["This upload is older than the one in place, which stays."])
+    if change == "replaced":
+        notes.append(f"The earlier submission is kept in {Path(store.SHELF, student, assignment)}.")
+    if upload.marked_late and not time:
+        notes.append(store.LATE_NOTE)
+    if upload.owner.system == "Canvas" and time and due and late != upload.marked_late:
+        verdict = "late" if upload.marked_late else "on time"
+        notes.append(f"Canvas has this as {verdict}, but the gradebook's due date, {due} UTC, says otherwise.")
+    return Collected(student, change, time, late, notes)
+
+
+def _enrol(gradebook: Gradebook, student: str, owner: Owner, row: Time | None) -> None:
+    """Keeps what `export` will find the student's row by."""
+    facts = {
+        "lms_user_id": owner.lms_user_id,
+        "last_name": owner.name if owner.system == "Moodle" else "",
+        "email": row.email if row else "",
+    }
+    gradebook.update_or_create_student(student, **{key: value for key, value in facts.items() if value})
+
+
+def _warnings(done: list[Collected], unmatched: list[Time], assignment: str, due: datetime | None) -> list[str]:
+    warnings = [f"The time on line {time.line}, for {time.who}, matches no upload." for time in unmatched]
+    if untimed := sum(bool(one.change) and not one.time for one in done):
+        warnings.append(
+            f"No time is known for {untimed} of {len(done)}, so no late penalty applies to them. "
+            "The dates of downloaded files are not those of submission. Give the real ones with --times."
+        )
+    if not due and any(one.time for one in done):
+        warnings.append(
+            f"{assignment} has no due date, so nothing is late. In the course folder, run: "
+            f"nbgrader db assignment add {assignment} --duedate 2030-01-31T23:59:59+08:00, with your date and offset."
+        )
+    return warnings

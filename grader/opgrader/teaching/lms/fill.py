@@ -1,0 +1,90 @@
+"""Puts scores into a gradebook file from Canvas or Moodle. A score that has no sure row stays out."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from opgrader.errors import UsageError
+from opgrader.teaching.lms.layouts import BY_NAME, Key, Layout
+from opgrader.teaching.lms.scores import NOT_SUBMITTED, Score
+from opgrader.teaching.lms.sheet import tidy
+
+
+@dataclass
+class Filled:
+    count: int = 0
+    problems: list[str] = field(default_factory=list)  # each is a score that will not reach the student
+    remarks: list[str] = field(default_factory=list)
+
+
+def fill(layout: Layout, scores: list[Score], out_of: float | None) -> Filled:
+    most = scores[0].max_points
+    if out_of and not most:
+        raise UsageError(f"{scores[0].assignment} is worth no points, so it cannot be scaled.")
+    _check_maximum(layout, most, out_of)
+    filled = Filled()
+    pairs, disputed = _match(layout, [score for score in scores if score.note != NOT_SUBMITTED], filled)
+    for line in layout.lines:
+        score, before = pairs.get(line.row.line), line.row[layout.column]
+        where = f"Line {line.row.line}, {line.name},"
+        if score is None or score.points is None:
+            if line.row.line not in disputed:
+                filled.remarks.append(f"{where} has no result, and is left as it was.")
+        elif line.closed:
+            filled.remarks.append(f"{where} is left as it was: {line.closed}.")
+        else:
+            points = round(score.points * out_of / most if out_of else score.points, 2)
+            text = f"{points:.2f}".replace(".", ",") if re.search(r",\d+$", line.maximum) else f"{points:.2f}"
+            layout.sheet.put(line.row, layout.column, text)
+            filled.count += 1
+            if before not in ("", "-") and _number(before) != points:
+                filled.remarks.append(f"{where} had {before}, and now has {text}.")
+            if layout.capped and points > (out_of or most):
+                filled.problems.append(f"{where} has {text}. Moodle ignores a grade above the maximum.")
+    if not any(line.maximum for line in layout.lines):
+        filled.remarks.append(f"{layout.sheet.name} states no maximum. The scores are out of {out_of or most:g}.")
+    return filled
+
+
+def _match(layout: Layout, scores: list[Score], filled: Filled) -> tuple[dict[int, Score], set[int]]:
+    """By line number, the scores that fit one row which no other fits; and the rows that are in dispute."""
+    index: dict[Key, set[int]] = defaultdict(set)
+    for line in layout.lines:
+        for key in line.keys:
+            index[key].add(line.row.line)
+    keys = [layout.keys_of(score.student) for score in scores]
+    fits = [sorted({line for key in own for line in index[key]}) for own in keys]
+    claims = Counter(line for lines in fits for line in lines)
+    pairs, by_name = {}, []
+    for score, own, lines in zip(scores, keys, fits, strict=True):
+        if not lines:
+            filled.problems.append(f"{score.student.id} matches no row.")
+        elif len(lines) > 1:
+            filled.problems.append(f"{score.student.id} matches several rows: lines {', '.join(map(str, lines))}.")
+        elif claims[lines[0]] > 1:
+            filled.problems.append(f"{score.student.id} matches line {lines[0]}, but so does another student.")
+        else:
+            pairs[lines[0]] = score
+            by_name += [score.student.id for kind, _ in own if kind == BY_NAME]
+    if by_name:
+        filled.remarks.append(f"Matched by a full name that only one row has: {', '.join(by_name)}.")
+    return pairs, claims.keys() - pairs.keys()
+
+
+def _check_maximum(layout: Layout, most: float, out_of: float | None) -> None:
+    for line in (line for line in layout.lines if line.maximum):
+        if (stated := _number(line.maximum)) is None:
+            raise UsageError(f"{layout.sheet.name} gives the maximum as {line.maximum!r}, which is not a number.")
+        if not math.isclose(stated, out_of or most, abs_tol=0.005):
+            raise UsageError(
+                f"{layout.sheet.name} has this assignment out of {stated:g}, and the scores are out of "
+                f"{out_of or most:g}. Scale them with --out-of {stated:g}, or change the maximum there."
+            )
+
+
+def _number(text: str) -> float | None:
+    """Canvas and Moodle write the decimal mark of the user's language, and always some decimals."""
+    if not (match := re.fullmatch(r"(\d[\d., ]*?)(?:[.,](\d+))?", tidy(text))):
+        return None
+    return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0"))

@@ -1,0 +1,162 @@
+"""Copies the graded folders' files out of git, and makes a notebook to run of each answer."""
+
+import contextlib
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import nbformat
+from nbformat import NotebookNode
+
+from opbook.native.cell import HEADER_NAME, tidy
+from opgrader.errors import UsageError
+from opgrader.judging.spec import Task
+from opgrader.limits import Limits
+from opgrader.notebooks import cpp_files, lessons
+from opgrader.notebooks.files import read_notebook, read_text
+from opgrader.notebooks.rebuild import rebuild
+from opgrader.student.check_file import prepare
+from opgrader.tasks import ASSIGNMENTS, TASKS
+from opgrader.tasks.native.cell_task import CellTask
+from opgrader.tasks.sparse.sparse_task import SparseTask
+from opgrader.teaching.pulls.git import Blob, Pull, Tree
+from opgrader.teaching.pulls.places import Layout, Place, is_answer
+from opgrader.teaching.pulls.provenance import is_the_heads
+
+
+@dataclass(frozen=True)
+class Answer:
+    path: PurePosixPath
+    file: Path  # its copy, among those of its neighbours
+    notebook: NotebookNode
+    tasks: Sequence[Task]
+
+
+@dataclass
+class Contents:
+    """Of one place, at one commit."""
+
+    answers: list[Answer] = field(default_factory=list)
+    unreadable: dict[PurePosixPath, str] = field(default_factory=dict)
+    answerless: dict[PurePosixPath, str] = field(default_factory=dict)
+    ignored: dict[PurePosixPath, str] = field(default_factory=dict)
+
+
+def contents_of(layout: Layout, scratch: Path, place: Place, tree: Tree) -> Contents:
+    contents = Contents()
+    files = _copy_out(layout, place, tree, scratch, contents)
+    answers = {path: file for path, file in files.items() if is_answer(path)}
+    if place.assignment:
+        notebooks = {path: answers.pop(path) for path in list(answers) if path.suffix.lower() == ".ipynb"}
+        _add_lesson(layout.pull, place, notebooks, contents)
+    for path, file in answers.items():
+        try:
+            read_notebook(file) if path.suffix.lower() == ".ipynb" else cpp_files.read([file])
+        except UsageError as error:
+            contents.unreadable[path] = str(error)
+            continue
+        try:
+            contents.answers.append(Answer(path, file, *_prepare(layout.pull, file)))
+        except UsageError as error:
+            contents.answerless[path] = str(error)
+    unanswered = layout.settings.tasks - {task for answer in contents.answers for task in answer.tasks}
+    contents.answers = [_with_shared_tasks(layout.pull, answer, unanswered) for answer in contents.answers]
+    return contents
+
+
+def _copy_out(layout: Layout, place: Place, tree: Tree, scratch: Path, contents: Contents) -> dict[PurePosixPath, Path]:
+    """Each folder's files go to a new folder, so that no path from the head decides where one is written."""
+    limits, files = layout.settings.limits, {}
+    blobs = {p: blob for p, blob in tree.items() if p.is_relative_to(place.folder) and layout.place_of(p) == place}
+    problems = {path: why for path, blob in blobs.items() if (why := _why_not_read(path, blob, limits))}
+    wanted = {path: blob for path, blob in blobs.items() if path not in problems}
+    if len(wanted) > cpp_files.MOST_FILES or sum(blob.size for blob in wanted.values()) > limits.archive_mb << 20:
+        too_many = f"Its folder has more than {cpp_files.MOST_FILES} source files, or {limits.archive_mb} MB of them"
+        problems, wanted = problems | dict.fromkeys(wanted, too_many), {}
+    folders: dict[PurePosixPath, Path] = defaultdict(lambda: Path(tempfile.mkdtemp(dir=scratch)))
+    for path, blob in wanted.items():
+        try:
+            (file := folders[path.parent] / path.name).write_bytes(layout.pull.read(blob))
+            files[path] = file
+        except OSError as error:
+            problems[path] = f"It cannot be copied out of git: {error.strerror}"
+    for path, why in problems.items():
+        (contents.unreadable if is_answer(path) else contents.ignored)[path] = why
+    return files
+
+
+def _why_not_read(path: PurePosixPath, blob: Blob, limits: Limits) -> str:
+    if not blob.is_file:
+        return "It is a link or a submodule, and those are not followed"
+    if not (is_answer(path) or path.suffix == ".py" or re.fullmatch(HEADER_NAME, path.name)):
+        return "Not an answer, a header or a Python file"
+    if path.suffix == ".py" and blob.size > limits.code_kb << 10:
+        return f"It is larger than {limits.code_kb} KB"
+    if blob.size > limits.notebook_mb << 20:
+        return f"It is larger than {limits.notebook_mb} MB. If it is a notebook, clear its outputs"
+    return ""
+
+
+def _prepare(pull: Pull, file: Path, wanted: Sequence[Task] = ()) -> tuple[NotebookNode, Sequence[Task]]:
+    notebook, tasks = prepare(file, wanted)
+    # `opbook lab DIR` puts every assignment there, and those not begun are no part of the entry.
+    if assignment := notebook.metadata.get("opbook", {}).get("assignment"):
+        stubs = {(cell.id, cell.source) for cell in _released(pull, assignment).cells}
+        answer_cells = {task.cell_id for task in tasks if task.points}
+        if all((cell.id, cell.source) in stubs for cell in notebook.cells if cell.id in answer_cells):
+            raise UsageError(f"{file.name} answers no task. Its answer cells are those of the blank notebook.")
+    if file.suffix.lower() != ".ipynb" and any(isinstance(task, SparseTask) and task.links for task in tasks):
+        with contextlib.suppress(UsageError):  # then it is built alone, and the compiler says what it lacks
+            return prepare(file.parent, tasks)
+    return notebook, tasks
+
+
+def _with_shared_tasks(pull: Pull, answer: Answer, unanswered: frozenset[Task]) -> Answer:
+    """Two tasks can call one function. A file that is meant for one also answers the other, if nothing else does."""
+    shared = [
+        task
+        for task in TASKS.values()
+        if task in unanswered
+        and isinstance(task, CellTask)
+        and answer.file.suffix.lower() in task.language.suffixes
+        and any(function.defined_in(tidy(read_text(answer.file))) for function in task.functions[:1])
+    ]
+    return (
+        Answer(answer.path, answer.file, *_prepare(pull, answer.file, [*answer.tasks, *shared])) if shared else answer
+    )
+
+
+def _add_lesson(pull: Pull, place: Place, notebooks: dict[PurePosixPath, Path], contents: Contents) -> None:
+    """In an assignment's folder, a notebook is that assignment's, however few of its cells are left."""
+    released, tasks = _released(pull, place.assignment), ASSIGNMENTS[place.assignment]
+    blank, written = _code(rebuild(released, released, tasks)), []
+    for path, file in notebooks.items():
+        try:
+            notebook = rebuild(released, read_notebook(file), tasks)
+        except UsageError as error:
+            contents.unreadable[path] = str(error)
+            continue
+        if _code(notebook) == blank:
+            contents.ignored[path] = "Its code is that of the blank notebook"
+        else:
+            written.append(Answer(path, file, notebook, tasks))
+    graded = [one for one in written if one.path.stem.lower() == place.assignment] or written
+    contents.answers += graded
+    spare = {one.path for one in written} - {one.path for one in graded}
+    contents.ignored |= dict.fromkeys(spare, "The notebook with the assignment's name was graded instead")
+
+
+def _released(pull: Pull, assignment: str) -> NotebookNode:
+    path = PurePosixPath("assignments", assignment, f"{assignment}.ipynb")
+    running = lessons.DATA / path
+    # In a checkout of the head, opbook's copy of the blank notebook is the student's.
+    if path in pull.base and (not running.exists() or is_the_heads(pull, path, running)):
+        return nbformat.reads(pull.read(pull.base[path]).decode("utf-8-sig"), 4)
+    return nbformat.reads(read_text(running), 4)
+
+
+def _code(notebook: NotebookNode) -> list[str]:
+    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]

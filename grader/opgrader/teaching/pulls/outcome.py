@@ -1,0 +1,112 @@
+"""What grading a pull request concludes."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from opbook.devices import all_devices
+from opgrader.judging.results import Finding, Result
+from opgrader.terminal import printable
+
+Verdict = Literal["pass", "fail", "nothing"]
+Spot = tuple[PurePosixPath, int]  # a file in the repository, and a line of it
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One task, in one file, on one device."""
+
+    result: Result
+    path: PurePosixPath | None = None
+    spots: tuple[Spot, ...] = ()  # one for each finding, if there is a file
+    counts: bool = True
+
+    def to_json(self) -> dict[str, Any]:
+        return self.result.to_json() | {"file": self.path and plain(self.path)}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    base: str
+    head: str
+    pass_mark: int
+    secret_seed: bool
+    scored: tuple[Checked, ...]  # for each task that is asked for, the result that stands
+    platforms: tuple[Checked, ...]  # for each C++ answer, one for each device
+    problems: dict[PurePosixPath, str]  # the answers that could not be graded
+    incomplete: bool  # one of those leaves it unknown what the points are out of
+    ignored: dict[PurePosixPath, str]  # the reasons are opbook's own words, and quote nothing
+    notes: tuple[tuple[PurePosixPath, str], ...]
+
+    @property
+    def points(self) -> float:
+        return round(sum(one.result.points for one in self.scored), 6)
+
+    @property
+    def max_points(self) -> float:
+        return sum(one.result.max_points for one in self.scored)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.incomplete:
+            return "fail"
+        if not self.max_points:
+            return "nothing"
+        return "pass" if round(100 * self.points, 4) >= self.pass_mark * self.max_points else "fail"
+
+    @property
+    def headline(self) -> str:
+        if self.verdict == "nothing":
+            return "Nothing to grade: this pull request changes no answer that counts. No task has passed."
+        score = f"{self.points:g} of {self.max_points:g} points. The pass mark is {self.pass_mark}%."
+        if self.incomplete:
+            return "Not passed: a file could not be graded." + f" The others earn {score}" * bool(self.scored)
+        return f"{'Passed' if self.verdict == 'pass' else 'Not passed'}: {score}"
+
+    def findings(self) -> Iterator[tuple[Checked, Finding, Spot]]:
+        """Those that cost points come first. One that several devices share comes once."""
+        seen = set()
+        for one in (*self.scored, *sorted(self.platforms, key=lambda one: not one.counts)):
+            for finding, spot in zip(one.result.findings, one.spots, strict=False):
+                if finding.kind != "unanswered" and (key := (one.result.id, finding.kind, spot)) not in seen:
+                    seen.add(key)
+                    yield one, finding, spot
+
+    def ignored_by_reason(self) -> dict[str, list[PurePosixPath]]:
+        paths: dict[str, list[PurePosixPath]] = {}
+        for path, reason in self.ignored.items():
+            paths.setdefault(reason, []).append(path)
+        return paths
+
+    def to_json(self) -> dict[str, Any]:
+        def listed(pairs: Iterable[tuple[PurePosixPath, str]]) -> list[dict[str, str]]:
+            return [{"file": plain(path), "message": plain(message)} for path, message in pairs]
+
+        return {
+            "verdict": self.verdict,
+            "points": self.points,
+            "max_points": self.max_points,
+            "pass_mark": self.pass_mark,
+            "base": self.base,
+            "head": self.head,
+            "tasks": [one.to_json() for one in self.scored],
+            "platforms": [one.to_json() | {"counts": one.counts} for one in self.platforms],
+            "problems": listed(self.problems.items()),
+            "ignored": listed(self.ignored.items()),
+            "notes": listed(self.notes),
+        }
+
+
+def device_name(device: str) -> str:
+    return device + " (simulated)" * all_devices()[device].simulated
+
+
+def plain(text: object) -> str:
+    """One line that is legal in XML, and is no command to a terminal or to a CI runner.
+
+    Runners obey `##[...]`, and the like, anywhere in a line of their log.
+    """
+    line = re.sub("[\n\ufffe\uffff]", lambda found: repr(found[0])[1:-1], printable(str(text)))
+    return re.sub(r"##(?=\w*\[)", "## ", line)

@@ -1,0 +1,94 @@
+"""The Markdown summary. All that an entrant wrote is in code spans, and none of it is in a table."""
+
+from collections.abc import Iterator, Sequence
+
+from opbook.core.dtypes import DTYPES
+from opbook.devices import all_devices, languages
+from opgrader.student import porting_report
+from opgrader.student.porting_report import HARDWARE, SIMULATED, Column, Row
+from opgrader.tasks import TASKS
+from opgrader.teaching.pulls.outcome import Checked, Outcome, device_name, plain
+
+# GitHub drops a summary of more than 1 MiB.
+_MOST_ITEMS, _MOST_CHARACTERS = 50, 600
+
+
+def markdown(outcome: Outcome) -> str:
+    seed = "a secret seed" if outcome.secret_seed else "the public seed"
+    lines = [
+        "# Pull request grade",
+        "",
+        f"**{outcome.headline}**",
+        "",
+        f"Head `{outcome.head[:12]}`, base `{outcome.base[:12]}`, {seed}. "
+        "The score of record is the maintainer's own run from the base.",
+    ]
+    sections = {
+        "Could not be graded": _listed([f"{_code(path)}: {_code(why)}" for path, why in outcome.problems.items()]),
+        "Tasks": _tasks(outcome.scored),
+        "Files": _listed(list(dict.fromkeys(_code(one.path) for one in outcome.scored if one.path))),
+        "Platforms": list(_platforms(outcome.platforms))[:-1],
+        "Findings": _listed(list(_findings(outcome))),
+        "Ignored": _ignored(outcome),
+        "Notes": _listed([f"{_code(path)}: {_code(note)}" for path, note in outcome.notes]),
+    }
+    for title, body in sections.items():
+        lines += ["", f"## {title}", "", *body] if body else []
+    return "\n".join([*lines, ""])
+
+
+def _tasks(scored: Sequence[Checked]) -> list[str]:
+    rows = []
+    for result in (one.result for one in scored):
+        status = result.status if result.status in ("pass", "unanswered") else f"**{result.status}**"
+        points = f"{result.points:g} / {result.max_points:g}"
+        rows.append(f"| `{result.id}` | {device_name(result.device)} | {status} | {points} |")
+    return rows and ["| Task | Device | Result | Points |", "|---|---|---|--:|", *rows]
+
+
+def _platforms(checked: Sequence[Checked]) -> Iterator[str]:
+    """A table for each language, since they share no device."""
+    for language in languages().values():
+        shown = [one for one in checked if one.result.device in language.devices]
+        if not shown:
+            continue
+        columns = [
+            Column(name, SIMULATED if device.simulated else HARDWARE, dict(results))
+            for name, device in all_devices().items()
+            if (results := [(one.result.id, one.result) for one in shown if one.result.device == name])
+        ]
+        yield from [*porting_report.table(columns, _rows(shown)), "", *porting_report.platforms(columns), ""]
+        if not all(one.counts for one in shown):
+            yield from ["Points come only from the device that the table of tasks names.", ""]
+
+
+def _rows(checked: Sequence[Checked]) -> Iterator[Row]:
+    groups = {one.result.id: [group for group, _ in one.result.groups] for one in checked}
+    for task in (task for task in TASKS if task in groups):
+        if set(groups[task]) <= DTYPES.keys():
+            yield from ((f"`{task}` {dtype}", task, dtype) for dtype in DTYPES if dtype in groups[task])
+        else:
+            yield f"`{task}`", task, None
+
+
+def _findings(outcome: Outcome) -> Iterator[str]:
+    for one, finding, (path, line) in outcome.findings():
+        where = f"`{one.result.id}` on {device_name(one.result.device)}, {_code(path)} line {line}"
+        yield f"{where}: {_code(finding.kind + ': ' + finding.to_json()['message'])}"
+
+
+def _ignored(outcome: Outcome) -> list[str]:
+    return [
+        line
+        for reason, paths in outcome.ignored_by_reason().items()
+        for line in [f"- {reason}:", *(f"  {item}" for item in _listed(list(map(_code, paths))))]
+    ]
+
+
+def _listed(items: Sequence[str]) -> list[str]:
+    more = len(items) - _MOST_ITEMS
+    return [f"- {item}" for item in items[:_MOST_ITEMS]] + [f"- and {more} more"] * (more > 0)
+
+
+def _code(text: object) -> str:
+    return porting_report.code_span(plain(text)[:_MOST_CHARACTERS].strip() or "?")

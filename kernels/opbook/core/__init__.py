@@ -1,0 +1,1 @@
+"""What all else is built on: dtypes, tensors, faults, source text and messages."""

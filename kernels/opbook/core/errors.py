@@ -1,0 +1,58 @@
+"""The errors that lessons raise and catch."""
+
+from opbook.core.messages import Text
+
+
+class Fault(Exception):
+    """Something that real hardware would punish silently. `kind` is a finding's kind."""
+
+    def __init__(self, kind: str, message: Text, line: int | None = None, code: str = "") -> None:
+        super().__init__(kind, message, line, code)
+        self.kind, self.text, self.line, self.code = kind, message, line, code
+
+    @property
+    def message(self) -> str:
+        """`text`, worded."""
+        return str(self.text)
+
+    def __str__(self) -> str:
+        place = f"\n  line {self.line}: {self.code}" if self.line else ""
+        return f"{self.kind}: {self.message}{place}"
+
+    def _render_traceback_(self) -> list[str] | None:
+        # IPython shows this in place of a traceback through opbook's own code.
+        from opbook.core.source import students_line
+
+        if self.line is None:
+            self.line, self.code = students_line(self)
+        return str(self).splitlines()
+
+
+class OutOfMemory(MemoryError):
+    """A memory has no room for the request."""
+
+
+class DispatchError(LookupError):
+    """No kernel exists for this operator, device and dtype."""
+
+
+class ContextFull(Exception):
+    """More tokens than a KV cache has room for, or than a model was trained for."""
+
+
+class CheckpointError(Exception):
+    """A model's files are missing or damaged, or describe a model that opbook would not run exactly."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"CheckpointError: {self}"]
+
+
+class Trouble(Exception):
+    """A failure that is not the answer's, such as a full disk. It gives no result, and never a zero."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+class DeviceError(Trouble):
+    """A device cannot be used here, for want of a compiler or a card."""

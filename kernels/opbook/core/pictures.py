@@ -1,0 +1,85 @@
+"""Pictures for notebooks. They take their text colour from the page, so both themes work."""
+
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+
+from opbook.core.standins import positions
+from opbook.core.tensor import Tensor
+
+_MOST_ELEMENTS = 256
+_CACHED, _NEW = "59,130,196", "232,145,45"
+_BOX = "display:inline-block;width:3em;margin:1px;padding:.25em 0;text-align:center;border:1px solid #8886;"
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    html: str
+    text: str
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def bundle(self) -> dict[str, str]:
+        return {"text/plain": self.text, "text/html": self.html}
+
+
+def show_layout(t: Tensor) -> Picture:
+    """Which storage positions a tensor's elements occupy. Each row of the tensor has its own colour."""
+    if max(t.storage.size, t.numel) > _MOST_ELEMENTS:
+        raise ValueError(f"show_layout draws at most {_MOST_ELEMENTS} elements")
+    places = positions(t.offset, t.shape, t.strides)
+    rows = places.reshape(-1, t.shape[-1] if t.shape else 1).tolist() if t.numel else []
+    colours = [f"background:hsla({number * 137 % 360},70%,55%,.4)" for number in range(len(rows))]
+    owners = {place: colour for row, colour in zip(rows, colours, strict=True) for place in row}
+    grid = "<br>".join("".join(_box(place, owners[place]) for place in row) for row in rows)
+    strip = "".join(_box(place, owners.get(place, "opacity:.35")) for place in range(t.storage.size))
+    html = (
+        f'<div style="font-family:monospace">{escape(repr(t))}'
+        f"<p>The tensor, row by row. Each box gives a position in the storage:</p>{grid}"
+        f"<p>The storage:</p>{strip}</div>"
+    )
+    return Picture(html, f"{t!r}\nstorage positions:\n{np.array2string(places)}")
+
+
+def _box(content: object, style: str) -> str:
+    return f'<span style="{_BOX}{style}">{content}</span>'
+
+
+def show_attention(*steps: np.ndarray, capacity: int = 0) -> Picture:
+    """Each step is the weights of one call of attention, as (q_len, kv_len). `capacity` is the rows of a cache."""
+    steps = tuple(np.asarray(step, np.float64) for step in steps)
+    if not steps or any(step.ndim != 2 or not 0 < step.shape[0] <= step.shape[1] for step in steps):
+        raise ValueError("show_attention takes arrays of shape (q_len, kv_len), with q_len at most kv_len")
+    columns = max(capacity, *(step.shape[1] for step in steps))
+    if columns * sum(map(len, steps)) > 4 * _MOST_ELEMENTS:
+        raise ValueError(f"show_attention draws at most {4 * _MOST_ELEMENTS} weights")
+    blocks = [_row("key", [_box(column, "border-color:transparent") for column in range(columns)])]
+    for step in steps:
+        cached, unused = step.shape[1] - len(step), [_box("&nbsp;", "border-style:dashed")] * (columns - step.shape[1])
+        rows = [
+            _row(f"query at {position}", [_weight(w, key < cached) for key, w in enumerate(weights)] + unused)
+            for position, weights in enumerate(step, cached)
+        ]
+        blocks.append(f'<div style="margin-bottom:.5em">{"".join(rows)}</div>')
+    key = [f'<span style="color:rgb({_CACHED})">■</span> a key from the cache']
+    key += [f'<span style="color:rgb({_NEW})">■</span> a key that is new in this call', "· no weight at all"]
+    key += ["dashed: room that is not used yet"] * any(step.shape[1] < columns for step in steps)
+    html = f'<div style="font-family:monospace;white-space:nowrap;overflow-x:auto">{"".join(blocks)}</div>'
+    text = "\n".join(np.array2string(step, precision=2, suppress_small=True) for step in steps)
+    return Picture(f"{html}<div>{' &ensp;'.join(key)}</div>", text)
+
+
+def _row(label: str, boxes: list[str]) -> str:
+    return f'<div><span style="display:inline-block;width:8em">{label}</span>{"".join(boxes)}</div>'
+
+
+def _weight(weight: float, is_cached: bool) -> str:
+    if weight == 0:
+        return _box("·", "opacity:.5")
+    depth = 0.15 + 0.7 * np.clip(np.nan_to_num(weight), 0, 1)
+    return _box(f"{weight:.2f}", f"background:rgba({_CACHED if is_cached else _NEW},{depth:.2f})")

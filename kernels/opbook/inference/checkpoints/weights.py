@@ -1,0 +1,76 @@
+"""Whether a folder's safetensors files hold just the weights that its config calls for. Only headers are read."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from opbook.core.errors import CheckpointError
+from opbook.core.tensor import Shape
+from opbook.inference.checkpoints.config import ATTENTION, MLP, Config, read_json
+
+SINGLE, INDEX = "model.safetensors", "model.safetensors.index.json"
+EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
+
+
+def weight_shapes(config: Config) -> Iterator[tuple[str, Shape]]:
+    """Every weight of the model, in the order in which it is used."""
+    hidden, inner, q, kv = (
+        config.hidden,
+        config.inner,
+        config.heads * config.head_dim,
+        config.kv_heads * config.head_dim,
+    )
+    matrices = [(q, hidden), (kv, hidden), (kv, hidden), (hidden, q), (inner, hidden), (inner, hidden), (hidden, inner)]
+    yield EMBEDDING, (config.vocab, hidden)
+    for layer in range(config.layers):
+        for norm in ("input_layernorm", "post_attention_layernorm"):
+            yield f"model.layers.{layer}.{norm}.weight", (hidden,)
+        for name, shape in zip(ATTENTION + MLP, matrices, strict=True):
+            yield f"model.layers.{layer}.{name}.weight", shape
+            if name in config.biased:
+                yield f"model.layers.{layer}.{name}.bias", shape[:1]
+    yield "model.norm.weight", (hidden,)
+    yield HEAD, (config.vocab, hidden)
+
+
+def weight_files(folder: Path) -> list[Path]:
+    if (folder / SINGLE).is_file():
+        return [folder / SINGLE]
+    if not (folder / INDEX).exists():
+        others = sorted(path.name for path in folder.iterdir() if path.suffix in (".safetensors", ".bin", ".gguf"))
+        instead = f" opbook reads no other file, such as {others[0]}." if others else ""
+        raise CheckpointError(f"{folder} has neither {SINGLE} nor {INDEX}.{instead}")
+    shards = read_json(folder / INDEX).get("weight_map")
+    if not isinstance(shards, dict):
+        raise CheckpointError(f"{folder / INDEX} has no weight_map.")
+    files = [folder / name for name in sorted(set(map(str, shards.values())))]
+    if missing := [path.name for path in files if not path.is_file()]:
+        raise CheckpointError(f"{folder} has no {missing[0]}, which its index lists. Download the model again.")
+    return files
+
+
+def verify_weights(folder: Path, config: Config) -> None:
+    stored = dict(entry for path in weight_files(folder) for entry in _header(path))
+    for name, shape in weight_shapes(config):
+        if name not in stored and not (name == HEAD and config.tied):
+            raise CheckpointError(f"The weights in {folder} lack {name}, which config.json calls for.")
+        if (found := stored.pop(name, shape)) != shape:
+            raise CheckpointError(f"In {folder}, {name} has shape {found}, but config.json calls for {shape}.")
+    # Early Llama files also saved RoPE's rates, which follow from theta.
+    if extra := [name for name in stored if not name.endswith("rotary_emb.inv_freq")]:
+        raise CheckpointError(f"The weights in {folder} include {extra[0]}, for which config.json has no place.")
+
+
+def _header(path: Path) -> list[tuple[str, Shape]]:
+    try:
+        with safe_open(path, "numpy") as file:
+            tensors = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118 - not iterable
+            for name, tensor in tensors.items():
+                if tensor.get_dtype() not in ("F32", "F16", "BF16"):
+                    found = f"{name} in {path} is {tensor.get_dtype()}"
+                    raise CheckpointError(f"{found}. opbook reads F32, F16 and BF16, and no quantised weights.")
+            return [(name, tuple(tensor.get_shape())) for name, tensor in tensors.items()]
+    except SafetensorError as error:
+        size = f"{path.stat().st_size:,} bytes"
+        raise CheckpointError(f"{path} is cut off or damaged ({size}; {error}). Download it again.") from None

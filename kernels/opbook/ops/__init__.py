@@ -1,0 +1,1 @@
+"""The operators: each one's name, arguments and shapes, declared once."""

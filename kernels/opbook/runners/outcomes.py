@@ -1,0 +1,53 @@
+"""What an answer did in one case."""
+
+import errno
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from opbook.core.errors import Fault, Trouble
+from opbook.core.messages import Message
+from opbook.core.source import students_line
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.ENFILE)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`observed` is plain data. With nothing observed, the case cannot pass."""
+
+    observed: Any = None
+    faults: tuple[Fault, ...] = ()
+
+    @property
+    def timed_out(self) -> bool:
+        return any(fault.kind == "timeout" for fault in self.faults)
+
+
+def each_case(observe: Callable[[Any], Any], inputs: Iterable[Any]) -> Iterator[Outcome]:
+    """The outcome of `observe` on each case, up to the first timeout."""
+    for one in inputs:
+        try:
+            outcome = Outcome(observe(one))
+        except (Exception, SystemExit) as error:
+            outcome = Outcome(faults=(as_fault(error),))
+        yield outcome
+        if outcome.timed_out:
+            return
+
+
+def as_fault(error: BaseException) -> Fault:
+    """An error as a fault at the student's line. One that is the machine's is raised as Trouble."""
+    if isinstance(error, Trouble):
+        raise error
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        raise Trouble(f"the machine ran short: {error.strerror}") from error
+    if isinstance(error, Fault):
+        return error if error.line else Fault(error.kind, error.text, *students_line(error))
+    if isinstance(error, NotImplementedError):
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        message = Message("{name} is not written yet", name=frame.f_code.co_qualname)
+        return Fault("unanswered", message, *students_line(error))
+    message = Message("{error}: {text}", id="raised", error=type(error).__name__, text=str(error)[:300])
+    return Fault("exception", message, *students_line(error))
