@@ -4,8 +4,8 @@ from notebook_kernel import running_kernel
 from rich.console import Console
 from rich.table import Table
 
-from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 
 # The student's function, with no index checks or rewriting, under plain njit(parallel=True).
 BARE = """
@@ -26,7 +26,7 @@ def compile_bare(answer):
 
 
 def main() -> None:
-    cells = {cell.id: cell.source for cell in lessons.solved("2-ops").cells}
+    cells = {cell.id: cell.source for cell in catalog.solved("2-ops").cells}
     table = Table("Check", "First, s", "Bare compile, s", "Ratio", "Unchanged, s", box=None)
     with running_kernel() as seconds:
         seconds(cells["setup"])

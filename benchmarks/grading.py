@@ -19,9 +19,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from answers import RIGHT, WRONG
 from answers.answer import Answer, solution
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.environment import put_scripts_on_path
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.course.create import CONFIG_FILE, create_course
 from opgrader.teaching.course.stamps import FOLDER
 
@@ -39,7 +40,7 @@ def sample_class(root: Path, assignment: str, size: int) -> dict[str, list[Answe
     while len(drawn) < size:
         drawn[tuple(rng.choice((wrong if rng.random() < SHARE_WRONG else right)[task]) for task in tasks)] = None
     students = {f"sample{number:03}": list(answers) for number, answers in enumerate(drawn)}
-    solved = lessons.solved(assignment)
+    solved = catalog.solved(assignment)
     for student, answers in students.items():
         (path := lessons.notebook_in(root / "submitted" / student, assignment)).parent.mkdir(parents=True)
         nbformat.write(lessons.with_answers(solved, {answer.task: dedent(answer.source) for answer in answers}), path)

@@ -21,7 +21,7 @@ from opbook import Checkpoint, DType, Tokenizer, open_checkpoint
 from opbook.core.dtypes import DTYPES
 from opbook.inference.checkpoints.weights import EMBEDDING, weight_shapes
 from opbook.inference.roofline import reader
-from opgrader.student.stack.answers import INFERENCE, solutions
+from opgrader.notebooks.lessons import INFERENCE, solutions
 
 PROMPT, STEPS = 128, 32
 _engine: Any = None  # one to a process, so that their thread pools do not meet

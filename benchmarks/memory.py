@@ -14,8 +14,8 @@ import numpy as np
 from opbook import bf16, open_checkpoint
 from opbook.inference.checkpoints.config import parse_config
 from opbook.inference.checkpoints.weights import SINGLE, weight_shapes
+from opbook.runners.small import save_checkpoint
 from opgrader.commands.chat import SMALL_MODEL
-from opgrader.tasks.model.small import save_checkpoint
 
 SETTINGS = {
     "model_type": "qwen2",

@@ -9,9 +9,9 @@ from notebook_kernel import running_kernel
 from rich.console import Console
 from rich.table import Table
 
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.judging.spec import Task
-from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
 
 DEVICES = {
     "4-port-cuda": "nvidia-sim",
@@ -41,7 +41,7 @@ build_server(Target({!r}))
 
 
 def rows(assignment: str, device: str, cache: Path) -> Iterator[list[str]]:
-    cells = {cell.id: cell.source for cell in lessons.solved(assignment).cells}
+    cells = {cell.id: cell.source for cell in catalog.solved(assignment).cells}
     with running_kernel() as seconds:
 
         def cell_and_check(task: Task) -> float:

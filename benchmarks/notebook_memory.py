@@ -13,8 +13,9 @@ import nbformat
 import psutil
 from huggingface_hub.constants import HF_HOME
 
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
 
 
 def megabytes(root: psutil.Process) -> tuple[float, float]:
@@ -36,7 +37,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for assignment in ASSIGNMENTS:
             (path := lessons.notebook_in(Path(folder), assignment)).parent.mkdir()
-            nbformat.write(lessons.solved(assignment), path)
+            nbformat.write(catalog.solved(assignment), path)
         print(f"{'':16}{'resident MB':>12}{'not in files':>14}")
         for assignment in wanted:
             command = [sys.executable, "-c", "from nbclient.cli import main; main()"]

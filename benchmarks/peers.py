@@ -9,7 +9,7 @@ import numpy as np
 from opbook import Checkpoint, DType, Replay, bf16, f16, f32
 from opbook.inference.checkpoints.weights import weight_files
 from opgrader import make_ops
-from opgrader.student.stack.answers import INFERENCE, solutions
+from opgrader.notebooks.lessons import INFERENCE, solutions
 
 CAPACITY = 2048
 

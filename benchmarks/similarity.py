@@ -23,9 +23,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from answers import RIGHT, WRONG
 from answers.answer import solution
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.judging.results import Result
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.class_report import class_report
 from opgrader.teaching.class_report.matches import given_code
 from opgrader.teaching.class_report.similarity import ALIKE, ENOUGH, Reader, likeness
@@ -164,7 +165,7 @@ def time_a_class(students: int) -> str:
         for assignment, tasks in ASSIGNMENTS.items():
             choices = {task.id: independent(task.id) for task in tasks}
             results = [Result(task.id, task.devices[-1], "pass", task.points, task.points) for task in tasks]
-            solved = lessons.solved(assignment)
+            solved = catalog.solved(assignment)
             solved.metadata.opbook |= {"results": [result.to_stored() for result in results], "notes": []}
             for student in range(students):
                 answers = {task: reworked(rng.choice(codes), 3, rng) for task, codes in choices.items()}

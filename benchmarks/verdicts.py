@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from answers import RIGHT, WRONG
 from answers.answer import Answer, solution
-from opgrader.tasks import TASKS
+from opgrader.catalog import TASKS
 
 
 def try_task(task: str, seeds: range) -> tuple[int, int, list[str], list[str]]:

@@ -7,10 +7,11 @@ from nbformat import v4
 from nbgrader.api import Gradebook
 
 from commands import opbook_json, run
+from opgrader import catalog
 from opgrader.notebooks import lessons
 
 A = "1-runtime"
-SOLVED, BLANK = lessons.solved(A), lessons.blank(A)
+SOLVED, BLANK = catalog.solved(A), lessons.blank(A)
 # What the `short_course` fixture sets: 3, 6 and 3 points. It is graded in half the time.
 SHORT = v4.new_notebook(
     cells=[cell for cell in SOLVED.cells if re.match("setup|runtime-(streams|view|dispatch)", cell.id)],

@@ -11,11 +11,11 @@ import nbformat
 import pytest
 from nbgrader.api import Gradebook
 
-from opgrader import cli
+from opgrader import catalog, cli
 from opgrader.notebooks import lessons
 
 A = "1-runtime"
-SOLVED, BLANK = (nbformat.writes(notebook).encode() for notebook in (lessons.solved(A), lessons.blank(A)))
+SOLVED, BLANK = (nbformat.writes(notebook).encode() for notebook in (catalog.solved(A), lessons.blank(A)))
 WORKSHEET = (
     '\ufeffIdentifier,"Full name","Email address",Status,Grade,"Maximum Grade","Grade can be changed",'
     '"Last modified (submission)","Last modified (grade)","Feedback comments"\n'

@@ -6,9 +6,10 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from opbook import f32
 from opbook.inference.checkpoints.config import parse_config
+from opbook.runners import small
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS, TASKS
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS, TASKS
-from opgrader.tasks.model import small
 
 TEMPLATE = "{% for m in messages %}{{ m.role[0] }}:{{ m.content }};{% endfor %}a:"
 
@@ -27,7 +28,7 @@ def write_model(folder, kind=small.qwen2, dtype=f32, shards=1, template=TEMPLATE
     return folder
 
 
-def write_workbook(folder, answers=None, lesson=lessons.solved):
+def write_workbook(folder, answers=None, lesson=catalog.solved):
     for assignment, tasks in ASSIGNMENTS.items():
         own = {task: source for task, source in (answers or {}).items() if TASKS[task] in tasks}
         (path := lessons.notebook_in(folder, assignment)).parent.mkdir(parents=True)

@@ -14,7 +14,6 @@ __all__ = ["check", "load_stage", "make_ops", "show_status"]
 
 def show_status(workbook: str | Path = ".") -> None:
     """The stages, this machine's devices, and your progress by the checks that are saved in the notebooks."""
-    # Imported late: nbformat is slow to load, and every graded notebook imports this package.
     from opgrader.student.workbook import start_page
 
     start_page.show(Path(workbook))

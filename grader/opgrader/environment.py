@@ -10,14 +10,16 @@ from pathlib import Path
 
 import opbook
 
+_PACKAGE = Path(__file__).parent
+# A wheel carries the lessons inside the package; a checkout has them at its root.
+DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1]
+
 
 @cache
 def build_id() -> str:
     """The version, and a digest of all that decides a score: between two releases, only that changes."""
-    from opgrader.notebooks.lessons import DATA
-
     digest = hashlib.sha256()
-    for folder in (Path(opbook.__file__).parent, Path(__file__).parent, DATA / "solutions"):
+    for folder in (Path(opbook.__file__).parent, _PACKAGE, DATA / "solutions"):
         for path in sorted(folder.rglob("*")):
             inner = path.relative_to(folder).parts
             if (

@@ -11,10 +11,10 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
+from opgrader.catalog import find_task
 from opgrader.judging.report import Report
 from opgrader.judging.results import Result
-from opgrader.student.live import next_step
-from opgrader.tasks import find_task
+from opgrader.student.reports import next_step
 
 if TYPE_CHECKING:
     from opgrader.teaching.course.graded import Graded

@@ -2,12 +2,15 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from textwrap import dedent
 
-from opgrader.execution.attempt import attempt
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS, TASKS, choose_device
+from opgrader.execution.grader import record_of
 from opgrader.judging.judge import judge
 from opgrader.judging.report import Report
+from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
-from opgrader.student.live import check_in_process
-from opgrader.tasks import ASSIGNMENTS, TASKS, cases, choose_device
+from opgrader.notebooks.answers import read
+from opgrader.student.reports import result_of
 
 
 @dataclass(frozen=True)
@@ -27,22 +30,22 @@ class Answer:
         return f"{self.task}: {self.name}"
 
     def check(self, seed=0, device=""):
-        return check_in_process(TASKS[self.task], self.namespace, seed, device or self._device)
+        return result_of(TASKS[self.task], self.answers, seed, device or self._device)
 
     def check_group(self, group, seed=0):
         """On those cases alone."""
         task = TASKS[self.task]
         device, drawn = choose_device(task, self._device), [case for case in cases(task, seed) if case.group == group]
-        return judge(task, device, drawn, attempt(task, self.namespace, [case.inputs for case in drawn], device))
+        return judge(task, device, drawn, record_of(task, self.answers, drawn, device))
 
     @property
     def _device(self):
         return self.device or ("nvidia-sim" if self.task.startswith("cuda.") else "auto")
 
     @cached_property
-    def namespace(self):
+    def answers(self):
         notebook = lessons.with_answers(solved_for(self.task), {self.cell or self.task: dedent(self.source)})
-        return lessons.load_answers(notebook)
+        return read(lessons.without_demos(notebook))
 
     def wrong_verdict(self, result):
         """What is amiss with passing or failing this answer, or ""."""
@@ -59,7 +62,7 @@ class Answer:
 
 @cache
 def solved_for(task):
-    return lessons.solved(next(name for name, tasks in ASSIGNMENTS.items() if TASKS[task] in tasks))
+    return catalog.solved(next(name for name, tasks in ASSIGNMENTS.items() if TASKS[task] in tasks))
 
 
 def solution(task):

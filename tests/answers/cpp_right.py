@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from answers.answer import Answer
-from opgrader.tasks import TASKS
+from opgrader.catalog import TASKS
 
 HERE = Path(__file__).parent
 

@@ -7,7 +7,7 @@ dispatch, upload = editing("runtime.dispatch"), editing("runtime.upload")
 
 TIES = "rest > half or (rest == half and kept & 1)"
 ROUNDING = "(bits + 0x7FFF + odd) >> 16"
-STAND_IN = "from opbook.core.standins import PlainRuntime\n\nclass Runtime(PlainRuntime):\n    pass"
+STAND_IN = "from opgrader.tasks.runtime.stand_ins import PlainRuntime\n\nclass Runtime(PlainRuntime):\n    pass"
 
 ANSWERS = [
     device("negative index", "not 0 <= index <", "not index <", says="negative"),

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 from models import write_model
 from opbook import CheckpointError, Tokenizer, open_checkpoint
 from opbook.inference.checkpoints.config import parse_config
-from opgrader.tasks.model import small
+from opbook.runners import small
 
 QWEN2 = small.qwen2(np.random.default_rng(0))
 LLAMA = small.llama(np.random.default_rng(0))

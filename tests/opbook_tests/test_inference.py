@@ -3,9 +3,9 @@ import pytest
 
 from models import write_model
 from opbook import ContextFull, Replay, Sampling, bf16, f32, open_checkpoint
-from opgrader.student.stack.answers import INFERENCE, solutions
-from opgrader.student.stack.assemble import plain_ops
-from opgrader.tasks.model import small
+from opbook.runners import small
+from opgrader.notebooks.lessons import INFERENCE, solutions
+from opgrader.tasks.model.stand_ins import plain_ops
 
 LESSON = solutions(INFERENCE)
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from opbook import HOST, Fault, Machine, OutOfMemory, Pointer, Tensor, f16, show_layout
-from opbook.core.standins import PlainRuntime
+from opgrader.tasks.runtime.stand_ins import PlainRuntime
 
 
 @pytest.mark.parametrize("slow", ["torch", "nbformat"])

@@ -7,7 +7,8 @@ import pytest
 
 from answers import RIGHT, WRONG
 from answers.answer import Answer, solution
-from opgrader.tasks import ASSIGNMENTS, TASKS, cases
+from opgrader.catalog import ASSIGNMENTS, TASKS
+from opgrader.judging.spec import cases
 
 SEED = 1
 SOLUTIONS = [Answer(task, "the solution", solution(task)) for task in TASKS]

@@ -11,7 +11,7 @@ from answers.answer import Answer, edit, solution
 from commands import opbook, opbook_json
 from models import transformers_greedy, write_model
 from opbook import f32, open_checkpoint, show_placement
-from opgrader import load_stage, make_ops
+from opgrader import catalog, load_stage, make_ops
 from opgrader.notebooks import lessons
 from opgrader.tasks import ascend
 from programs import run
@@ -133,7 +133,7 @@ def test_chat(chat, tmp_path):
 def test_an_export_is_three_files_that_test_themselves(tmp_path):
     answer = edit(CUSTOM, "#include <cassert>", '#include "mine.h"\n#include "mine.h"', "<<<8", "<<<CORES")
     notebook = lessons.with_answers(
-        lessons.solved(A), {"ascend.mul_custom": edit(answer, ", tiling);\n    acl", ", {16384, 4});\n    acl")}
+        catalog.solved(A), {"ascend.mul_custom": edit(answer, ", tiling);\n    acl", ", {16384, 4});\n    acl")}
     )
     notebook.cells.insert(2, nbformat.v4.new_code_cell("%%ascendc mine.h\n#pragma once\nconstexpr int CORES = 4;"))
     nbformat.write(notebook, tmp_path / "a.ipynb")

@@ -7,11 +7,11 @@ from answers.answer import edit, solution
 from commands import opbook
 from models import transformers_greedy, write_model, write_workbook
 from opbook import open_checkpoint
+from opbook.runners import small
 from opgrader.commands.chat import SMALL_MODEL
 from opgrader.notebooks import lessons
+from opgrader.notebooks.lessons import INFERENCE, solutions
 from opgrader.student.stack import engine
-from opgrader.student.stack.answers import INFERENCE, solutions
-from opgrader.tasks.model import small
 
 pytestmark = pytest.mark.slow
 

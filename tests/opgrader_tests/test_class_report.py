@@ -17,10 +17,11 @@ from nbgrader.api import Gradebook
 from answers import RIGHT
 from answers.answer import edit, solution, solved_for
 from commands import opbook, opbook_json, run
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.judging.results import Result
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.class_report import class_report
 from opgrader.teaching.class_report.excerpts import LINES, WIDTH, excerpt
 from opgrader.teaching.class_report.matches import MOST_ENTRIES, find_matches
@@ -29,7 +30,7 @@ from opgrader.teaching.class_report.similarity import Reader, likeness
 from opgrader.teaching.course.settings import open_course
 
 A = "1-runtime"
-SOLVED, BLANK = lessons.solved(A), lessons.blank(A)
+SOLVED, BLANK = catalog.solved(A), lessons.blank(A)
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -317,7 +318,7 @@ def test_a_task_of_the_courses_own_is_reported_as_any_other(course):
 
 @pytest.mark.slow
 def test_each_assignment_has_a_section_and_one_can_be_chosen(course):
-    notebook = lessons.solved(other := "7-port-bang")
+    notebook = catalog.solved(other := "7-port-bang")
     results = [Result(task.id, "cambricon-sim", "pass", task.points, task.points) for task in ASSIGNMENTS[other]]
     notebook.metadata.opbook |= {"results": [result.to_stored() for result in results], "notes": []}
     (path := lessons.notebook_in(course / "autograded" / "author", other)).parent.mkdir()

@@ -11,7 +11,7 @@ import pytest
 
 from commands import opbook
 from courses import SHORT, adding, lost, stored, submit
-from opgrader.notebooks import lessons
+from opgrader import catalog
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
@@ -90,7 +90,7 @@ def test_work_goes_only_to_a_worker_with_its_device(cluster, course):
     """A worker without a compiler lacks the simulated devices, as one without a card lacks `nvidia`."""
     name = "7-port-bang"
     for student in "ab":
-        submit(course, student, lessons.solved(name), assignment=name)
+        submit(course, student, catalog.solved(name), assignment=name)
     grader = cluster.grade(course)
     assert "Waiting for one" in grader.stderr.readline()
     cluster.add_worker("bare", CXX="no-such-compiler")

@@ -10,7 +10,8 @@ from opbook.devices import all_devices
 from opbook.devices.cuda.platforms import PLATFORMS
 from opbook.native.compile import Target, build, build_server
 from opbook.native.session import find_card
-from opgrader.tasks import TASKS, choose_device, cuda
+from opgrader.catalog import TASKS, choose_device
+from opgrader.tasks import cuda
 
 pytestmark = pytest.mark.slow
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")

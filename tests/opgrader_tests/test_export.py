@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from answers.answer import edit, solution
 from commands import opbook_json, run
 from downloads import BLANK, SOLVED, WORKSHEET, A, collect, command, configure, gradebook
+from opgrader import catalog
 from opgrader.notebooks import lessons
 from opgrader.teaching.course.settings import open_course
 from opgrader.teaching.lms.plain import as_text
@@ -56,7 +57,7 @@ def graded(new_course, tmp_path_factory):
     with gradebook(course) as book:
         book.update_or_create_assignment(A, duedate="2030-03-01 16:00:00 UTC")
     slip = edit(solution("runtime.dispatch"), ". Available: {available}", "")
-    slipped = nbformat.writes(lessons.with_answers(lessons.solved(A), {"runtime.dispatch": slip}))
+    slipped = nbformat.writes(lessons.with_answers(catalog.solved(A), {"runtime.dispatch": slip}))
     canvas = {f"{ONE}_1_a.ipynb": slipped, "张三_LATE_102_2_a.ipynb": SOLVED}
     collect(course, canvas, times="user_id,submitted_at\n102,2030-03-01T17:00:00Z\n")
     collect(course, {"Sample Three_7_assignsubmission_file/a.ipynb": BLANK})

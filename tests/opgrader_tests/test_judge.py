@@ -8,13 +8,15 @@ from hypothesis import strategies as st
 from answers.answer import Answer, edit, solution
 from opbook.core import watchdog
 from opbook.runners import wire
+from opgrader import catalog
+from opgrader.catalog import TASKS
 from opgrader.execution.attempt import attempt
 from opgrader.execution.job import Run
 from opgrader.execution.score import judge_run
 from opgrader.judging.judge import judge
 from opgrader.judging.report import Report
+from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
-from opgrader.tasks import TASKS, cases
 
 DATA = st.recursive(
     st.none() | st.booleans() | st.integers(-5, 5) | st.floats() | st.text(max_size=3) | st.just(np.zeros(1)),
@@ -42,7 +44,7 @@ def test_a_missing_or_damaged_record_earns_nothing(data):
 
 
 def test_a_record_must_cover_every_case_and_be_of_this_seed():
-    task, answers = TASKS["runtime.streams"], lessons.load_answers(lessons.solved("1-runtime"))
+    task, answers = TASKS["runtime.streams"], lessons.load_answers(catalog.solved("1-runtime"))
     record = wire.unpack(wire.pack(attempt(task, answers, [case.inputs for case in cases(task, 0)])))
     assert judge(task, "cpu", cases(task, 0), record).points == 3
     assert judge(task, "cpu", cases(task, 1), record).points == 0

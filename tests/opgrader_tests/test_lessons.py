@@ -6,9 +6,10 @@ from nbclient import NotebookClient
 from answers.answer import solution
 from models import write_workbook
 from opbook import open_checkpoint
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.commands.chat import SMALL_MODEL
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.course.create import generate_assignments
 from opgrader.teaching.course.demo import MISTAKES
 
@@ -66,8 +67,8 @@ def test_the_demos_mistakes_still_apply():
 @each_assignment
 @pytest.mark.parametrize("solved", [True, False], ids=["solved", "blank"])
 def test_run_all_shows_no_traceback_and_each_check_ends_in_its_points(assignment, solved, tmp_path):
-    notebook = (lessons.solved if solved else lessons.blank)(assignment)
-    write_workbook(tmp_path, lesson=lessons.solved if solved else lessons.blank)
+    notebook = (catalog.solved if solved else lessons.blank)(assignment)
+    write_workbook(tmp_path, lesson=catalog.solved if solved else lessons.blank)
     if solved and "3" <= assignment < "6":  # a download would draw its progress on stderr
         open_checkpoint(SMALL_MODEL)
     NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path / assignment)}}).execute()

@@ -5,12 +5,13 @@ import sys
 
 import pytest
 from nbformat import v4
+from opgrader.execution.sandbox.watch import Stop
 
 from answers.answer import solution
 from courses import SHORT, SOLVED, A, adding, feedback, grade, lost, set_up, stored, submit
+from opgrader import catalog
 from opgrader.execution import run_cpp
 from opgrader.execution.run import run
-from opgrader.execution.sandbox.watch import Stop
 from opgrader.notebooks import lessons
 from opgrader.teaching.course.assignment import Assignment
 from opgrader.teaching.course.graded import graded_in
@@ -48,7 +49,7 @@ def test_a_compiler_that_passes_the_memory_limit(course):
     set_up(course, memory_mb=900)
     doubling = "".join(f"\n#define M{n} M{n - 1} M{n - 1}" for n in range(1, 40))
     answers = {"bang.add": f"{solution('bang.add')}\n#define M0 1,{doubling}\nint table[] = {{M39}};"}
-    submit(course, "s", lessons.with_answers(lessons.solved("7-port-bang"), answers), assignment="7-port-bang")
+    submit(course, "s", lessons.with_answers(catalog.solved("7-port-bang"), answers), assignment="7-port-bang")
     ((task, finding),) = lost(grade(course)["s"]).items()
     assert task == "bang.add" and "900 MB of memory" in finding["message"]
 
@@ -82,7 +83,7 @@ def test_sizes(short_course):
 @pytest.mark.parametrize(("deaths", "points"), [(1, [3, 6]), (2, [0, 6])])
 def test_a_death_of_the_process_that_checks_cpp_counts_only_if_it_comes_again(course, monkeypatch, deaths, points):
     assignment = Assignment(open_course(course), name := "7-port-bang")
-    work = assignment.read(Submission(name, "s", submit(course, "s", lessons.solved(name), assignment=name)))
+    work = assignment.read(Submission(name, "s", submit(course, "s", catalog.solved(name), assignment=name)))
     stops, execute = [Stop("crash", "it died")] * deaths, run_cpp._execute
     monkeypatch.setattr(run_cpp, "_execute", lambda *given: stops.pop() if stops else execute(*given))
     scored = assignment.score(work, run(assignment.job(work)))

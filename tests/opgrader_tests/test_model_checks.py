@@ -10,12 +10,14 @@ from answers import WRONG
 from answers.answer import Answer, edit, solution, solved_for
 from opbook import f32
 from opbook.runners import wire
+from opgrader.catalog import ASSIGNMENTS, TASKS
 from opgrader.execution.attempt import attempt
 from opgrader.judging.judge import judge
 from opgrader.judging.report import Report
+from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
-from opgrader.student.live import Check, check_in_process
-from opgrader.tasks import ASSIGNMENTS, TASKS, cases
+from opgrader.student.live import Check
+from opgrader.student.reports import result_of
 from opgrader.tasks.model.reference import Exact
 
 MODEL = [task.id for task in ASSIGNMENTS["3-inference"]]
@@ -95,7 +97,7 @@ def test_other_answers_cost_no_points(task):
         if other != task
     }
     answers = lessons.load_answers(lessons.with_answers(solved_for(task), broken))
-    assert check_in_process(TASKS[task], answers).status == "pass"
+    assert result_of(TASKS[task], answers).status == "pass"
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from answers.answer import Answer, edit, solution
 from opbook import show_attention
 from opbook.core.dtypes import poisoned
+from opgrader.catalog import TASKS
 from opgrader.judging.compare import Reference
 from opgrader.judging.error_map import error_map
-from opgrader.student.live import report_on
-from opgrader.tasks import TASKS
+from opgrader.student.reports import report_on
 
 
 def exactly(values):

@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 
 from answers.answer import edit, solution
 from commands import opbook
+from opgrader import catalog
 from opgrader.cli import app
 from opgrader.errors import UsageError
 from opgrader.judging.results import Finding, Result
@@ -239,7 +240,7 @@ def test_a_lone_file_answers_both_tasks_of_its_function_if_the_base_asks(repo):
 
 @pytest.mark.slow
 def test_a_library_operators_files_are_built_together(repo):
-    cells = [cell for cell in lessons.code_to_load(lessons.solved("6-port-sparse")) if cell.source.startswith("%%")]
+    cells = [cell for cell in lessons.code_to_load(catalog.solved("6-port-sparse")) if cell.source.startswith("%%")]
     named = {cell.header_name or cell.file_name: cell.text for cell in map(cpp_cells.parse, (c.source for c in cells))}
     entry = {f"e/ada/spmv/{name}": text for name, text in named.items() if name}
     report = repo.pull(entry, toml='devices = ["ascend950-sim"]\ntasks = ["sparse.library"]').grade(exits=0)

@@ -7,12 +7,13 @@ import nbformat
 import pytest
 from nbformat import v4
 
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks import files, lessons
 from opgrader.notebooks.rebuild import rebuild
-from opgrader.tasks import ASSIGNMENTS
 
-BLANK, SOLVED = lessons.blank("2-ops"), lessons.solved("2-ops")
+BLANK, SOLVED = lessons.blank("2-ops"), catalog.solved("2-ops")
 
 
 @pytest.fixture
@@ -119,7 +120,7 @@ def test_when_a_new_cell_defines_an_answer_again_the_note_names_the_one_that_is_
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
 def test_a_tidy_notebook_has_no_notes(assignment):
-    for notebook in (blank := lessons.blank(assignment), lessons.solved(assignment)):
+    for notebook in (blank := lessons.blank(assignment), catalog.solved(assignment)):
         assert rebuild(blank, notebook, ASSIGNMENTS[assignment]).metadata.opbook["notes"] == []
 
 

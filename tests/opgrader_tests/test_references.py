@@ -6,11 +6,13 @@ import torch
 import torch.nn.functional as F
 
 from opbook import Fault, bf16, f16, f32
+from opbook.core.draws import normal
 from opbook.runners.harness import Call
+from opgrader import catalog
+from opgrader.catalog import TASKS
 from opgrader.judging.formula import as_tensors
-from opgrader.judging.numbers import normal
+from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
-from opgrader.tasks import TASKS, cases
 
 
 def attention(q, k, v, scale):
@@ -54,7 +56,7 @@ def test_another_seed_draws_other_values_and_shapes():
 
 @pytest.fixture(scope="module")
 def solutions():
-    return lessons.load_answers(lessons.solved("2-ops"))
+    return lessons.load_answers(catalog.solved("2-ops"))
 
 
 def result(kernel, shape, dtype, *arguments):

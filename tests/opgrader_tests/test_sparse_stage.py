@@ -14,13 +14,15 @@ from opbook.devices.ascend.chips import CHIPS
 from opbook.native.compile import Target
 from opbook.native.program import run_program
 from opbook.runners import wire
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS, TASKS
+from opgrader.judging.spec import cases
 from opgrader.notebooks import cpp_cells, lessons
 from opgrader.student.live import Check
-from opgrader.tasks import ASSIGNMENTS, TASKS, cases
 from opgrader.tasks.sparse import balance, matrices
 
 A = "6-port-sparse"
-CELLS = {cell.id: cell.source for cell in lessons.solved(A).cells}
+CELLS = {cell.id: cell.source for cell in catalog.solved(A).cells}
 slow = pytest.mark.slow
 
 
@@ -29,7 +31,7 @@ def checked(task, device):
 
 
 def demo(source, **options):
-    cells = lessons.load_answers(lessons.solved(A))["ascendc_cells"]
+    cells = lessons.load_answers(catalog.solved(A))["ascendc_cells"]
     return run_program(cells.with_headers(cpp_cells.parse(source).text), Target("ascend950-sim"), 10, **options)
 
 
@@ -50,7 +52,7 @@ def test_a_model_that_a_chip_lacks_is_refused(task, device):
 
 @slow
 def test_a_refusal_by_another_chip_leaves_the_task_passed():
-    namespace = lessons.load_answers(lessons.solved(A)) | {"check": (check := Check())}
+    namespace = lessons.load_answers(catalog.solved(A)) | {"check": (check := Check())}
     assert eval('check("sparse.spmv_simt"), check("sparse.spmv_simt", device="ascend910b-sim")', namespace) == (4, 0)
     assert check.passed("sparse.spmv_simt")
 
@@ -110,7 +112,7 @@ def test_inputs_reach_a_grading_process_whole(task):
 @slow
 @pytest.mark.parametrize("task", ["sparse.spmv_simd", "sparse.spmv_simt", "sparse.spmm", "sparse.balance"])
 def test_the_picture_shows_the_first_core_overloaded(task):
-    cells, task = lessons.load_answers(lessons.solved(A))["ascendc_cells"], TASKS[task]
+    cells, task = lessons.load_answers(catalog.solved(A))["ascendc_cells"], TASKS[task]
     picture = task.loads(cells, task.case_to_draw(cases(task, 0)).inputs, task.devices[0])
     cycles = [int(n.replace(",", "")) for n in re.findall(r"<title>core \d+: ([\d,]+)", picture.html)]
     assert cycles[0] == max(cycles) > min(cycles) and f"{cycles[0]:,} cycles" in picture.text

@@ -6,13 +6,13 @@ from answers import RIGHT
 from answers.answer import Answer, edit, solution
 from models import write_workbook
 from opbook import f32
-from opgrader import make_ops
+from opgrader import catalog, make_ops
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
-from opgrader.student.live import check_in_process
+from opgrader.student.reports import result_of
 from opgrader.student.stack.answers import PARTS, own_answers
 from opgrader.student.stack.trial import try_stack
-from opgrader.tasks import ASSIGNMENTS
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +38,7 @@ def test_a_wrong_rope_is_named_and_costs_no_points_in_this_stage(tmp_path):
     report = try_stack(answers)
     assert blamed(report) == {"ops.rope": "wrong-value"} and "rope, in layer 0" in report.text()
     for task in ASSIGNMENTS["3-inference"]:
-        assert check_in_process(task, answers["3-inference"]).points == task.points
+        assert result_of(task, answers["3-inference"]).points == task.points
 
 
 def test_each_of_several_faults_is_named(tmp_path):
@@ -66,5 +66,5 @@ def test_a_blank_workbook_is_unanswered(tmp_path):
 
 
 def test_the_tuned_linear_passes_the_check_of_linear():
-    source = next(cell.source for cell in lessons.solved("3-inference").cells if cell.id == "tuned-linear")
+    source = next(cell.source for cell in catalog.solved("3-inference").cells if cell.id == "tuned-linear")
     assert Answer("ops.linear", "", edit(source, "tuned_linear", "linear")).check().status == "pass"

@@ -15,11 +15,11 @@ from commands import opbook, opbook_json, run_afresh
 from courses import BLANK, SOLVED, A, adding, grade
 from models import write_workbook
 from opgrader import load_stage
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
 from opgrader.student.workbook import folder, start_page, status, update
 from opgrader.student.workbook.validate import validate
-from opgrader.tasks import ASSIGNMENTS
 
 NOW = update.stamped(BLANK)
 

@@ -9,9 +9,9 @@ from opbook import Sampling
 from opbook.core.dtypes import DTYPES
 from opbook.devices import all_devices
 from opgrader import terminal
+from opgrader.catalog import choose_device, find_device, model_on
 from opgrader.commands import Json
 from opgrader.errors import UsageError, unknown
-from opgrader.tasks import choose_device, find_device, model_on
 
 app = typer.Typer()
 

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from opgrader import terminal
+from opgrader.catalog import find_assignment, find_device
 from opgrader.commands import CourseFolder, Jobs, Json, NoSandbox
-from opgrader.tasks import find_assignment, find_device
 
 app = typer.Typer()
 

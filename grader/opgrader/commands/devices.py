@@ -10,8 +10,9 @@ from rich.table import Table
 
 from opbook.devices import all_devices
 from opgrader import terminal
+from opgrader.catalog import find_device
 from opgrader.commands import Json
-from opgrader.tasks import PUBLIC_SEED, find_device
+from opgrader.judging.spec import PUBLIC_SEED
 
 app = typer.Typer()
 

@@ -8,9 +8,9 @@ import typer
 from rich.table import Table
 
 from opgrader import terminal
+from opgrader.catalog import find_assignment
 from opgrader.commands import CourseFolder
 from opgrader.errors import UsageError
-from opgrader.tasks import find_assignment
 
 if TYPE_CHECKING:
     from opgrader.teaching.lms.collect import Collection

@@ -39,16 +39,16 @@ def report(
     if assignment:
         raise UsageError(f"--assignment is for a course, and {folder or 'this folder'} has no {settings.FILE}.")
 
-    from opgrader.notebooks.lessons import notebook_in
+    from opgrader.notebooks.lessons import CUDA, notebook_in
     from opgrader.student import porting_report
-    from opgrader.student.stack.answers import CUDA, answers_to, workbook_at
+    from opgrader.student.stack.answers import workbook_at, written_in
 
     folder = folder or next((f for f in (Path(), Path("workbook")) if notebook_in(workbook_at(f), CUDA).exists()), None)
     if folder is None:
         terminal.warn("There is no workbook here, so this reports on opbook's own solutions.")
     elif folder.exists():
         folder = Path(os.path.relpath(workbook_at(folder)))
-    answers, columns = answers_to(CUDA, folder), []
+    answers, columns = written_in(CUDA, folder), []
     with contextlib.redirect_stdout(sys.stderr):
         for device, kind in porting_report.devices_to_report():
             with terminal.errors.status(f"Checking on {device}"):

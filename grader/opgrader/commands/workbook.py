@@ -12,12 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from opgrader import terminal
+from opgrader.catalog import find_assignment, find_device, find_task
 from opgrader.commands import Json
 from opgrader.environment import put_scripts_on_path
 from opgrader.errors import UsageError
 from opgrader.judging.results import Result
-from opgrader.judging.spec import Task
-from opgrader.tasks import PUBLIC_SEED, find_assignment, find_device, find_task
+from opgrader.judging.spec import PUBLIC_SEED, Task
 
 app = typer.Typer()
 

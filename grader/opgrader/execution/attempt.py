@@ -1,42 +1,143 @@
-"""The part of a check that runs the student's code. It knows the inputs, and never the right answers."""
+"""Runs one answer on some inputs, in a process and a sandbox of its own."""
 
 import contextlib
-import io
-from typing import Any
+import os
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
 
-from opbook.core.errors import Fault
-from opbook.runners.outcomes import as_fault
-from opgrader.judging.spec import Namespace, Task
+from opbook.core import progress
+from opbook.core.errors import Trouble
+from opbook.core.messages import Message
+from opbook.devices import all_devices, simulator_of
+from opbook.native.compile import Target, build_server
+from opbook.runners import wire
+from opbook.runners.request import Request, failure
+from opbook.runners.rules import OUT_OF_REACH
+from opgrader.execution import child, warm_parent
+from opgrader.execution.job import Builds, Order, Setting
+from opgrader.execution.sandbox.view import environment
+from opgrader.execution.scratch import RunFolder, read_back, run_folder
+from opgrader.execution.watch import TROUBLE, Stop, Watch
 
-# {"faults": [fault]} for the whole task, and {"cases": [{"observed", "faults"}]}. A fault is a Fault's arguments.
-Record = dict[str, Any]
+T = TypeVar("T")
 
-_MOST_PRINTED = 2000
-
-
-def failure(kind: str, message: str, line: int | None = None, code: str = "") -> Record:
-    """The record of a task that never got as far as its cases."""
-    return {"faults": [(kind, message, line, code)], "cases": []}
+_CPP_SECONDS = 240  # for compiling, and all of a task's cases
+_MOST_BUILT = 32 << 20
+_PAUSES = (0.2, 2.0)  # before the second try, and the third
 
 
-def attempt(task: Task, answers: Namespace, inputs: list[Any], device: str = "cpu") -> Record:
-    printed = _Beginning()
+@dataclass(frozen=True)
+class Attempt:
+    record: bytes
+    seconds: float  # of its own time
+    builds: Builds = field(default_factory=dict)  # what it compiled in the sandbox
+
+
+def module_of(runner: str) -> str:
+    return f"opbook.runners.{runner.partition(':')[0]}"
+
+
+def retried(action: Callable[[], T]) -> T:
+    """Our trouble may pass. Raises Trouble if it does not."""
+    for pause in _PAUSES:
+        with contextlib.suppress(Trouble, OSError):
+            return action()
+        time.sleep(pause)
     try:
-        with contextlib.redirect_stdout(printed):
-            outcomes = task.outcomes(answers, inputs, device)
-    except (Fault, RecursionError) as error:
-        return failure(*as_fault(error).args)
-    finally:
-        print(printed.getvalue(), end="")
-    cases = [{"observed": outcome.observed, "faults": [fault.args for fault in outcome.faults]} for outcome in outcomes]
-    return {"faults": [], "cases": cases}
+        return action()
+    except OSError as error:
+        raise Trouble(str(error)) from None
 
 
-class _Beginning(io.StringIO):
-    """A print left in an answer runs for every case, which can be a million lines."""
+def attempt(order: Order, inputs: bytes, setting: Setting, builds: Builds | None = None) -> Attempt:
+    """The answer's result or its fault, as a record. Raises Trouble for any other end."""
+    if setting.sandbox and all_devices()[order.request.device].language:
+        for device in _devices(order.request):
+            _prove_toolchain(device, setting)
+    return retried(lambda: _attempt(order, inputs, setting, builds or {}))
 
-    def write(self, text: str) -> int:
-        room = _MOST_PRINTED - self.tell()
-        if room > 0:
-            super().write(text if len(text) < room else text[:room] + "\n... the rest of what it printed is left out\n")
-        return len(text)
+
+@cache
+def _prove_toolchain(device: str, setting: Setting) -> None:
+    order = Order(request=Request(runner="cpp:toolchain", device=device, answer={}), public=wire.pack([]))
+    try:
+        faults = wire.unpack(retried(lambda: _attempt(order, order.public, setting, {})).record)["faults"]
+        why = faults[0][1] if faults else ""
+    except Trouble as error:
+        why = error
+    if why:
+        raise Trouble(f"the C++ could not be run: {why}. If it needs files outside /usr, list them in sandbox_paths.")
+
+
+def _devices(request: Request) -> list[str]:
+    return sorted({request.device, simulator_of(request.device)} & all_devices().keys())
+
+
+def _attempt(order: Order, inputs: bytes, setting: Setting, builds: Builds) -> Attempt:
+    request, is_cpp = order.request, all_devices()[order.request.device].language is not None
+    seconds = _CPP_SECONDS if is_cpp else setting.limits.cell_seconds
+    with run_folder() as folder, Watch(setting.limits, folder.scratch, seconds) as watch:
+        sent = {each.name: getattr(request, each.name) for each in fields(request)}
+        (folder.path / "request").write_bytes(wire.pack(sent | {"inputs": inputs}))
+        variables, policy = dict(os.environ), None
+        if setting.sandbox:
+            # What opbook alone builds is built once, out here. What is built in there serves the same answer only.
+            shared = [build_server(Target(device)) for device in _devices(request) if is_cpp]
+            _fill_cache(folder, shared, builds)
+            variables, packages = environment(folder.scratch), [*OUT_OF_REACH, *order.hidden_packages]
+            policy = setting.sandbox.policy(folder.scratch, setting.limits, _devices(request), packages, shared)
+        running = child.start(
+            folder,
+            module_of(request.runner),
+            variables,
+            policy=policy,
+            working_folder=setting.folder,
+            hidden_packages=order.hidden_packages,
+        )
+        watch.follow(running.process)
+        _wait(running)
+        folder.require_room()
+        return Attempt(_record(running, watch.stop), watch.used, _built(folder))
+
+
+def _fill_cache(folder: RunFolder, shared: list[Path], builds: Builds) -> None:
+    for path in dict.fromkeys(shared):
+        (folder.cache / path.name).symlink_to(path)
+    for name, data in builds.items():
+        if not (folder.cache / name).is_symlink():
+            (folder.cache / name).write_bytes(data)
+
+
+def _wait(running: child.Child) -> None:
+    shown = ""
+    while running.is_running():
+        steps = (read_back(running.folder.path / "steps", 1 << 20) or b"").decode(errors="replace").splitlines()
+        if steps and steps[-1] != shown:
+            progress.step(shown := steps[-1][:200])
+
+
+def _record(running: child.Child, stop: Stop | None) -> bytes:
+    if stop and stop.kind == TROUBLE:
+        raise Trouble(stop.what)
+    if not stop:
+        # The system kills a process when memory runs short, whoever has used it up.
+        if running.status() in (None, warm_parent.TROUBLE, -getattr(signal, "SIGKILL", 9)):
+            raise Trouble(running.last_words())
+        if running.status() == 0 and (record := read_back(running.folder.path / "record", wire.MOST_BYTES + 1)):
+            return record
+        stop = Stop("crash", "the Python process died")
+    return wire.pack(failure(stop.kind, Message("{what} while this answer was being checked", what=stop.what)))
+
+
+def _built(folder: RunFolder) -> Builds:
+    builds, room = {}, _MOST_BUILT
+    if not folder.scratch.is_symlink() and not folder.cache.is_symlink() and os.access(folder.cache, os.R_OK):
+        for path in sorted(folder.cache.glob("*"))[:200]:
+            if path.name.isascii() and (data := read_back(path, room)) and len(data) < room:
+                builds[path.name], room = data, room - len(data)
+    return builds

@@ -1,35 +1,65 @@
 """What is sent to be run, and what comes back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nbformat import NotebookNode
-
+from opbook.core.messages import Text
 from opbook.runners import wire
-from opgrader.execution.attempt import failure
+from opbook.runners.request import Request, failure
 from opgrader.execution.sandbox import Sandbox
 from opgrader.limits import Limits
+
+Builds = Mapping[str, bytes]  # compiled code, as the files of a cache
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """Where, and within what limits, answers run."""
+
+    limits: Limits = field(default_factory=Limits)
+    sandbox: Sandbox | None = None
+    folder: Path | None = None  # to run in, for a user's own check
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """One task's answer, to be run on the public cases and then on any hidden ones."""
+
+    request: Request  # less its inputs
+    public: bytes  # the inputs
+    hidden: bytes | None = None
+    hidden_packages: Sequence[str] = ()
+    digest: str = ""  # of the answer
+    uses: Sequence[str] = ()  # the digests of answers that it holds, whose builds it can start from
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """All that a run needs, on any machine. It holds no seed and no reference."""
+    """All that a submission's run needs, on any machine. It holds no seed and no reference."""
 
-    notebook: NotebookNode
-    inputs: Mapping[str, bytes]  # by task
+    orders: Mapping[str, Order]  # by task
     devices: Mapping[str, str]  # by task
-    files: Mapping[str, bytes] = field(default_factory=dict)  # to put beside the notebook
-    folder: Path | None = None  # to run in, for a user's own check
-    limits: Limits = field(default_factory=Limits)
-    sandbox: Sandbox | None = None
+    cells: Mapping[str, str]  # for papermill, by id
+    files: Mapping[str, bytes]  # to put beside the notebook
+    builds: Mapping[str, Builds]  # by digest
+    setting: Setting
+
+
+@dataclass(frozen=True)
+class Records:
+    public: bytes
+    hidden: bytes | None = None
+    builds: Builds = field(default_factory=dict)
+    # False if it depends on more than the answer, as when the whole submission's time ran out.
+    is_reusable: bool = True
 
 
 @dataclass
 class Run:
-    records: dict[str, bytes] = field(default_factory=dict)  # by task
+    records: dict[str, Records] = field(default_factory=dict)  # by task
     printed: dict[str, str] = field(default_factory=dict)  # by cell
-    notes: list[str] = field(default_factory=list)
+    notes: list[Text] = field(default_factory=list)
 
-    def fail(self, task: str, kind: str, message: str) -> None:
-        self.records[task] = wire.pack(failure(kind, message))
+    def fail(self, task: str, kind: str, message: Text) -> None:
+        self.records[task] = Records(wire.pack(failure(kind, message)), is_reusable=False)

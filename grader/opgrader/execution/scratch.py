@@ -1,59 +1,55 @@
-"""The folder of one process that runs submitted code. It is filled before the process starts, and then only read."""
+"""The folder of one run. It is filled before the run starts, and then only read."""
 
 import contextlib
 import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from opgrader.execution.job import Job
-from opgrader.execution.recorder import Exchange
-from opgrader.execution.sandbox.view import environment
+from opbook.core.errors import Trouble
 
-_MOST_RECORD_BYTES = 64 << 20
-# Two threads on every machine, asleep when idle, since several notebooks run at once.
-_THREADS = {"NUMBA_NUM_THREADS": "2", "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
-
-
-@dataclass(frozen=True)
-class Scratch(Exchange):
-    job: Job
-
-    @property
-    def working_folder(self) -> Path:
-        return self.job.folder or self.folder / "work"
-
-    @property
-    def environment(self) -> dict[str, str]:
-        variables = environment(self.folder) if self.job.sandbox else os.environ
-        return {**variables, **_THREADS, "IPYTHONDIR": str(self.folder / "ipython")}
-
-    def command(self, command: Sequence[str]) -> list[str]:
-        job = self.job
-        return (
-            job.sandbox.command(command, self.folder, job.limits, job.devices.values()) if job.sandbox else [*command]
-        )
-
-
+_LEAST_FREE = 16 << 20
 _in_use: set[Path] = set()
 
 
+@dataclass(frozen=True)
+class RunFolder:
+    """Submitted code sees only `scratch`."""
+
+    path: Path
+
+    @property
+    def scratch(self) -> Path:
+        return self.path / "s"  # short, since a socket's path in it has a limit
+
+    @property
+    def work(self) -> Path:
+        return self.scratch / "work"
+
+    @property
+    def cache(self) -> Path:
+        return self.scratch / "cache"
+
+    def require_room(self) -> None:
+        """A write that failed could have passed for the answer's own error."""
+        if shutil.disk_usage(self.path).free < _LEAST_FREE:
+            raise Trouble(f"the temporary folder {self.path.parent} is full")
+
+
 @contextlib.contextmanager
-def scratch_for(job: Job, tasks: Iterable[str]) -> Iterator[Scratch]:
-    scratch = Scratch(Path(tempfile.mkdtemp(prefix="opbook-")).resolve(), job)
-    _in_use.add(scratch.folder)
+def run_folder() -> Iterator[RunFolder]:
+    folder = RunFolder(Path(tempfile.mkdtemp(prefix="opbook-")).resolve())
+    _in_use.add(folder.path)
     try:
-        (scratch.folder / "work").mkdir()
-        for name, data in job.files.items():
-            (scratch.folder / "work" / name).write_bytes(data)
-        for task in tasks:
-            scratch.inputs(task).write_bytes(job.inputs[task])
-        yield scratch
+        folder.require_room()
+        folder.work.mkdir(parents=True)
+        folder.cache.mkdir()
+        yield folder
     finally:
-        _remove(scratch.folder)
+        _remove(folder.path)
 
 
 def remove_all() -> None:
@@ -73,7 +69,7 @@ def _remove(folder: Path) -> None:
     _in_use.discard(folder)
 
 
-def read_back(path: Path, most: int = _MOST_RECORD_BYTES) -> bytes | None:
+def read_back(path: Path, most: int) -> bytes | None:
     """Only a plain file: a link would be followed with the grader's rights, and a pipe would never end."""
     try:
         flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # Windows has neither

@@ -1,41 +1,22 @@
-"""A task whose answer is one kernel, compared with a float64 reference in each dtype."""
+"""An operator's reference in float64, with its error bound and known mistakes, whatever the answer's language."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from opbook.core.draws import Rng, rounded
 from opbook.core.dtypes import DTYPES, DType, f32
-from opbook.core.errors import Fault
+from opbook.core.messages import Message, Text
 from opbook.core.pictures import Picture
-from opbook.devices.cpu.kernel import Kernel, as_kernel
-from opbook.runners import harness
-from opbook.runners.outcomes import Outcome
-from opbook.runners.rules import Rules
+from opgrader.judging.bounds import allowed_error
 from opgrader.judging.compare import Reference, compare
 from opgrader.judging.error_map import error_map
-from opgrader.judging.numbers import Rng, allowed_error, rounded
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Namespace, Task
+from opgrader.judging.spec import Case, Spec, Task
 
 Tensor = Any  # a torch.Tensor in float64, or int64 for indices
-
-LIBRARY_CALLS = (
-    "@",
-    "dot",
-    "matmul",
-    "vdot",
-    "vecdot",
-    "inner",
-    "einsum",
-    "tensordot",
-    "linalg",
-    "convolve",
-    "correlate",
-    "objmode",
-)
-KERNEL_RULES = Rules(names=LIBRARY_CALLS, reason="it hands the work to a library. Write the loops")
 
 HALF = "half"  # the trait of every f16 and bf16 case
 
@@ -59,21 +40,34 @@ def flattened(drawn: Draw) -> Draw:
 class Mistake:
     """A wrong reference, and what to tell a student whose output matches it."""
 
-    hint: str
+    hint: Text
     reference: Callable[..., Any]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class KernelTask(Task):
-    draws: Callable[[Rng, DType], Iterable[Draw]]
+class Formula:
     reference: Callable[..., Any]
+    draws: Callable[[Rng, DType], Iterable[Draw]] = lambda *_: ()
     # The most by which computing in f32 can miss. Without one, the result must be rounded exactly.
     error: Callable[..., Tensor] | None = None
     mistakes: tuple[Mistake, ...] = ()
+    symptoms: Mapping[str, Text] = field(default_factory=dict)
     outputs: tuple[str, ...] = ("out",)
-    rules: Rules = field(default=KERNEL_RULES)
 
-    agreement = 0.5
+    def spec(self, **changes: Any) -> Spec:
+        """The spec that compares with this formula. `changes` replace any of its fields."""
+        spec = Spec(
+            cases=self.cases,
+            judge=self.judge,
+            example=self.example,
+            how_to_try=lambda case: ", ".join(case.inputs["arguments"]) + ' = check.inputs("{id}")',
+            hints=frozenset(mistake.hint for mistake in self.mistakes),
+            agreement=0.5,
+            rules_out=self.rules_out,
+            symptoms=self.symptoms,
+            draw_errors=self.draw_errors,
+        )
+        return replace(spec, **changes)
 
     def cases(self, rng: Rng) -> Iterator[Case]:
         for dtype in DTYPES.values():
@@ -91,17 +85,11 @@ class KernelTask(Task):
         traits |= {HALF} if dtype != f32 else set()
         return Case(dtype.name, label(dtype, arguments), inputs, (expected, computing), size, traits)
 
-    def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
-        return harness.run_cases(kernel_named(self.names[0], answers), inputs)
-
-    def observe(self, answers: Namespace, inputs: Any) -> Any:
-        return harness.observe(kernel_named(self.names[0], answers), inputs)
-
     def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
         for name in observed["overrun"]:
-            yield Finding("out-of-bounds", f"the memory beside {name} was overwritten")
+            yield Finding("out-of-bounds", Message("the memory beside {name} was overwritten", name=name))
         for name in observed["modified"]:
-            yield Finding("input-modified", f"{name} is an input, but it was changed")
+            yield Finding("input-modified", Message("{name} is an input, but it was changed", name=name))
         outputs = {name: observed["outputs"][name] for name in self.outputs}
         findings = [f for name, got in outputs.items() for f in compare(name, got, case.expected[0][name])]
         causes = tuple(m.hint for m in self.mistakes if self._explains(m, case, outputs)) if findings else ()
@@ -112,21 +100,18 @@ class KernelTask(Task):
         maps = (error_map(name, got, references[name]) for name, got in outputs.items() if name in references)
         return next(filter(None, maps), None)
 
-    def rules_out(self, cause: str, passed: Case) -> bool:
+    def rules_out(self, cause: Text, passed: Case) -> bool:
         # With room to spare: near the bound, one rounding decides whether a wrong answer passes.
         roomy = {name: replace(right, allowed=4 * right.allowed) for name, right in passed.expected[0].items()}
         made = [self._made(mistake, passed) for mistake in self.mistakes if mistake.hint == cause]
         shown = [wrong and any(roomy[name].misses(wrong[name].values).any() for name in wrong) for wrong in made]
         return bool(shown) and all(shown)
 
-    def unpack(self, case: Case) -> tuple[Any, Any]:
+    def example(self, case: Case) -> tuple[Any, Any]:
         arguments = [a.copy() if isinstance(a, np.ndarray) else a for a in case.inputs["arguments"].values()]
         layouts = case.inputs["outputs"]
         expected = [reference.values.astype(layouts[name][1]) for name, reference in case.expected[0].items()]
         return _one_or_tuple(arguments), _one_or_tuple(expected)
-
-    def how_to_try(self, case: Case) -> str:
-        return f'{", ".join(case.inputs["arguments"])} = check.inputs("{self.id}")'
 
     def _evaluate(self, reference: Callable[..., Any], tensors: dict[str, Any]) -> dict[str, np.ndarray]:
         results = reference(**tensors)
@@ -149,10 +134,10 @@ class KernelTask(Task):
         return any(right.misses(wrong[name].values).any() for name, right in case.expected[0].items())
 
 
-def kernel_named(name: str, answers: Namespace) -> Kernel:
-    if kernel := as_kernel(answers[name]):
-        return kernel
-    raise Fault("forbidden", f"{name} must be a kernel: put @kernel above its def")
+def kernel_task(task_id: str, points: float, formula: Formula, **fields: Any) -> Task:
+    """A task whose answer is the Numba kernel of that name."""
+    names = (task_id.partition(".")[2],)
+    return Task(id=task_id, points=points, spec=formula.spec(), runner="kernel:kernel", names=names, **fields)
 
 
 def as_tensors(arguments: dict[str, Any]) -> dict[str, Any]:

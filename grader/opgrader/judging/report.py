@@ -103,4 +103,4 @@ def _explain(finding: Finding) -> Iterator[_Line]:
     if finding.line:
         yield _Line(f"Line {finding.line}:", finding.code, is_code=True)
     if finding.causes:
-        yield _Line("Likely cause:", finding.causes[0])
+        yield _Line("Likely cause:", str(finding.causes[0]))

@@ -1,8 +1,10 @@
 """What a check concludes."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from opbook.core.messages import Text
 
 Status = Literal["pass", "fail", "error", "timeout", "unanswered"]
 
@@ -10,13 +12,27 @@ Status = Literal["pass", "fail", "error", "timeout", "unanswered"]
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    message: str
+    text: Text
     line: int | None = None
     code: str = ""  # the text of that line
-    causes: tuple[str, ...] = ()  # the known mistakes that fit, likeliest first
+    causes: tuple[Text, ...] = ()  # the known mistakes that fit, likeliest first
     case: str = ""
     script: tuple[str, ...] = ()  # the calls that led here
     failing_cases: int = 0
+
+    @property
+    def message(self) -> str:
+        """`text`, worded."""
+        return str(self.text)
+
+    def to_stored(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if name != "text"}
+        return fields | {"message": self.message, "causes": list(map(str, self.causes))}
+
+    @staticmethod
+    def from_stored(stored: dict[str, Any]) -> "Finding":
+        fields: dict[str, Any] = stored | {"causes": tuple(stored["causes"]), "script": tuple(stored["script"])}
+        return Finding(text=fields.pop("message"), **fields)
 
     def to_json(self) -> dict[str, Any]:
         message = f"{self.case}: {self.message}" if self.case else self.message
@@ -49,9 +65,9 @@ class Result:
 
     def to_stored(self) -> dict[str, Any]:
         """All of it, for a scored notebook's metadata."""
-        return json.loads(json.dumps(asdict(self)))
+        return json.loads(json.dumps(vars(self) | {"findings": [each.to_stored() for each in self.findings]}))
 
     @staticmethod
     def from_stored(stored: dict[str, Any]) -> "Result":
-        findings = [Finding(**f | {"causes": (*f["causes"],), "script": (*f["script"],)}) for f in stored["findings"]]
-        return replace(Result(**stored), findings=tuple(findings), groups=tuple(map(tuple, stored["groups"])))
+        findings = tuple(map(Finding.from_stored, stored["findings"]))
+        return replace(Result(**stored), findings=findings, groups=tuple(map(tuple, stored["groups"])))

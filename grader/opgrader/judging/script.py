@@ -1,26 +1,23 @@
-"""A task whose cases are short scripts. The lines go to the student's process; what they must give stays here."""
+"""Cases that are short scripts. The lines go to the runner, and what they must give stays here."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from types import ModuleType
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from opbook.core.watchdog import time_limit
-from opbook.runners.outcomes import as_fault
-from opbook.runners.rules import Rules
+from opbook.runners.script import plain
+from opgrader.judging.judge import finding_of
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Namespace, Task
+from opgrader.judging.spec import Case, Spec
 
 Rng = np.random.Generator
 Cause = str | Mapping[str, str]  # a mapping chooses by a phrase in what went wrong
 
-MACHINE_RULES = Rules(names=("_span", "_blocks"), reason="reach memory only through the calls that the task lists")
-
 _ANY: Any = object()
 _LINES_SHOWN = 12
+_DELIBERATE = {"ValueError", "OutOfMemory", "DispatchError", "CheckpointError", "ContextFull"}
 
 
 @dataclass(frozen=True)
@@ -77,79 +74,46 @@ class Script:
         self.steps.append(Step(code, Raises(error, tuple(map(str, mentions)), tuple(omits)), cause))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ScriptTask(Task):
-    scripts: Callable[[Rng], Iterable[Script]]
-    probes: ModuleType  # what its `__all__` names is in scope
-    rules: Rules = field(default=MACHINE_RULES)
-    # Otherwise the first script to fail is reported, so that a later one's causes may take the basics as right.
-    shortest_first: bool = False
+def script_spec(scripts: Callable[[Rng], Iterable[Script]], header: str, shortest_first: bool = False) -> Spec:
+    """`header` imports what the lines use, for a student who pastes them into a cell.
 
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for script in self.scripts(rng):
+    Unless `shortest_first`, the first script to fail is reported, so a later one's causes may take the basics as right.
+    """
+
+    def cases(rng: Rng) -> Iterator[Case]:
+        for script in scripts(rng):
             lines = [step.code for step in script.steps]
-            yield Case(script.group, script.group, lines, script.steps, sum(map(len, lines)) * self.shortest_first)
+            yield Case(script.group, script.group, lines, script.steps, sum(map(len, lines)) if shortest_first else 0)
 
-    def observe(self, answers: Namespace, inputs: Any) -> Any:
-        with time_limit():
-            return self.perform(inputs, {name: answers[name] for name in self.names + self.needs})
+    def example(case: Case) -> tuple[str, str]:
+        first = [header] if header else []
+        return "\n".join([*first, *case.inputs]), "\n".join([*first, *map(_annotated, case.expected)])
 
-    def perform(self, lines: list[str], given: Namespace) -> list[dict[str, Any]]:
-        scope = {"__name__": __name__} | {name: getattr(self.probes, name) for name in self.probes.__all__} | given
-        return [_perform(line, scope) for line in lines]
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        for number, (step, seen) in enumerate(zip(case.expected, observed, strict=True)):
-            if problem := _problem(step, seen):
-                kind, _, line, code = seen.get("fault", (step.kind, "", None, ""))
-                lines = [s.code for s in case.expected[:number] if s.expected is _ANY or isinstance(s.expected, Raises)]
-                shown = lines if len(lines) <= _LINES_SHOWN else ["...", *lines[1 - _LINES_SHOWN :]]
-                # An error that the task asks for, in the wrong place, is a wrong answer and not a crash.
-                deliberate = {"ValueError", "OutOfMemory", "DispatchError", "CheckpointError", "ContextFull"} & set(
-                    seen.get("raised", ())
-                )
-                slip = kind == "exception" and not deliberate and not isinstance(step.expected, Raises)
-                kind = "wrong-value" if kind == "exception" and not slip else kind
-                known = {"": step.cause} if isinstance(step.cause, str) else step.cause
-                causes = tuple(
-                    cause for phrase, cause in known.items() if cause and phrase in problem and (phrase or not slip)
-                )
-                yield Finding(kind, problem, line, code, causes, script=tuple(shown))
-                return
-
-    def unpack(self, case: Case) -> tuple[Any, Any]:
-        def annotated(step: Step) -> str:
-            if isinstance(step.expected, Raises):
-                return f"{step.code}  # raises {step.expected.error.__name__}"
-            return step.code if step.expected is _ANY else f"{step.code}  # {_show(step.expected)}"
-
-        header = f"from {self.probes.__name__} import *"
-        return "\n".join([header, *case.inputs]), "\n".join([header, *map(annotated, case.expected)])
-
-    def how_to_try(self, case: Case) -> str:
-        return f'print(check.expected("{self.id}"))'
+    return Spec(cases=cases, judge=judge, example=example, how_to_try=lambda _: 'print(check.expected("{id}"))')
 
 
-def plain(value: Any) -> Any:
-    """As data that compares equal on both sides of the wire."""
-    if isinstance(value, np.generic | np.ndarray):
-        return plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if value is None or isinstance(value, bool | float | str) or (isinstance(value, int) and abs(value) < 2**63):
-        return value
-    return repr(value)[:200]
+def judge(case: Case, observed: Any) -> Iterator[Finding]:
+    for number, (step, seen) in enumerate(zip(case.expected, observed, strict=True)):
+        if problem := _problem(step, seen):
+            found = finding_of(*seen.get("fault", (step.kind, "", None, "")))
+            lines = [s.code for s in case.expected[:number] if s.expected is _ANY or isinstance(s.expected, Raises)]
+            shown = lines if len(lines) <= _LINES_SHOWN else ["...", *lines[1 - _LINES_SHOWN :]]
+            # An error that the task asks for, in the wrong place, is a wrong answer and not a crash.
+            deliberate = _DELIBERATE & set(seen.get("raised", ()))
+            slip = found.kind == "exception" and not deliberate and not isinstance(step.expected, Raises)
+            kind = "wrong-value" if found.kind == "exception" and not slip else found.kind
+            known = step.cause if isinstance(step.cause, Mapping) else {"": step.cause}
+            causes = tuple(
+                cause for phrase, cause in known.items() if cause and phrase in problem and (phrase or not slip)
+            )
+            yield replace(found, kind=kind, text=problem, causes=causes, script=tuple(shown))
+            return
 
 
-def _perform(line: str, scope: Namespace) -> dict[str, Any]:
-    mode = "exec" if re.match(r"[\w., ]+ = ", line) else "eval"
-    try:
-        return {"value": plain(eval(compile(line, "<string>", mode), scope))}
-    except NotImplementedError:
-        raise
-    except Exception as error:
-        raised = [kind.__name__ for kind in type(error).__mro__]
-        return {"raised": raised, "text": str(error)[:2000], "fault": as_fault(error).args}
+def _annotated(step: Step) -> str:
+    if isinstance(step.expected, Raises):
+        return f"{step.code}  # raises {step.expected.error.__name__}"
+    return step.code if step.expected is _ANY else f"{step.code}  # {_show(step.expected)}"
 
 
 def _problem(step: Step, seen: dict[str, Any]) -> str:

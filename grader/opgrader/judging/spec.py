@@ -1,26 +1,26 @@
-"""What every task declares.
+"""A task is a spec, which is secret, and the name of a runner, which is public.
 
-Drawing cases, running an answer and judging it are separate, because under grading only `Case.inputs`
-enters the student's process, and only plain data comes back.
+Only `Case.inputs` enters the runner's process, and only plain data comes back.
 """
 
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from opbook.core import progress
-from opbook.core.errors import Fault
+from opbook.core.messages import Text
 from opbook.core.pictures import Picture
-from opbook.runners.outcomes import Outcome, as_fault
-from opbook.runners.rules import Rules
+from opbook.native.functions import Function
+from opbook.native.language import Language
+from opbook.runners.functions import FUNCTIONS
+from opbook.runners.program import Program
 from opgrader.judging.results import Finding
 
-Namespace = dict[str, Any]
+Seed = int | str
+PUBLIC_SEED = 0
 
 
 @dataclass(frozen=True)
@@ -33,26 +33,66 @@ class Case:
     traits: frozenset[str] = frozenset()
 
 
+Judge = Callable[[Case, Any], Iterable[Finding]]  # of a case, and what was observed in it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    cases: Callable[[np.random.Generator], Iterable[Case]]
+    judge: Judge
+    # What else a case must meet, such as a budget of cycles. Each is asked only if all before it found nothing.
+    goals: tuple[Judge, ...] = ()
+    # A case's inputs and right answer, in the form in which a student would use them.
+    example: Callable[[Case], tuple[Any, Any]]
+    # A line of code that fetches a case, with {id} for the task.
+    how_to_try: Callable[[Case], str] = lambda _: ""
+
+    hints: frozenset[Text] = frozenset()  # of the known mistakes
+    # The share of failures that a known mistake must explain to be named. A tiny case can match by chance.
+    agreement: float = 0.0
+    # Whether an answer with this mistake would have failed this case.
+    rules_out: Callable[[Text, Case], bool] = lambda *_: False
+    # For a trait of cases: the likely cause when just the cases with that trait fail.
+    symptoms: Mapping[str, Text] = field(default_factory=dict)
+    # What to say for a finding, whatever the case.
+    advise: Callable[[Finding], Text] = lambda _: ""
+    # Where the outputs of a failed case are wrong.
+    draw_errors: Callable[[Case, Any], Picture | None] = lambda *_: None
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A picture of how an answer runs one case."""
+
+    choose: Callable[[tuple[Case, ...]], Case]
+    draw: Callable[[Any], Picture]  # of the request to run that case
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Task(ABC):
+class Task:
     id: str
     points: float
-    names: tuple[str, ...]  # what the answer defines
-    needs: tuple[str, ...] = ()  # what else the notebook must have defined
-    # Earlier answers that this one may call, and the good versions that it is scored on.
-    stand_ins: Mapping[str, Any] = field(default_factory=dict)
-    rules: Rules = field(default_factory=Rules)
-    # For a trait of cases: the likely cause when just the cases with that trait fail.
-    symptoms: Mapping[str, str] = field(default_factory=dict)
-    # For a kind of finding: what to say, whatever the case.
-    advice: Mapping[str, str] = field(default_factory=dict)
-    devices: tuple[str, ...] = ("cpu",)  # "auto" takes the first that this machine has
-    beyond: Mapping[str, str] = field(default_factory=dict)  # for any of those that cannot do it, why not
+    spec: Spec
+    runner: str  # "module:name", in opbook.runners
+    parts: tuple["Task", ...] = ()  # the earlier tasks whose compiled answers it runs
+    given: tuple[Callable[[], Program], ...] = ()  # known-good parts, for what it does not grade
+    beyond: Mapping[str, str] = field(default_factory=dict)  # for a device that cannot do it, why not
+    revision: str = ""  # of a course's own task file
 
-    # The share of failures that a known mistake must explain to be named. A tiny case can match by chance.
-    agreement: ClassVar[float] = 0.0
-    # Otherwise the answer is only text to the notebook, and the grader builds and runs it for itself.
-    in_python: ClassVar[bool] = True
+    # Of an answer in Python.
+    names: tuple[str, ...] = ()  # what it defines
+    needs: tuple[str, ...] = ()  # what else the notebook must define
+    stand_ins: Mapping[str, str] = field(default_factory=dict)  # for an earlier answer, the given part in its place
+    forbidden: tuple[str, ...] = ()  # functions and methods, besides those that the runner forbids
+    hidden_packages: tuple[str, ...] = ()  # that would answer it
+
+    # Of an answer in C++.
+    language: Language | None = None
+    not_in: str = ""  # a cell of this name defines the same function for another task
+    links: bool = False  # whether its kernel may be in another cell
+    has_cell: bool = True  # or else it only runs the earlier answers
+    prefers: str = ""  # the device that "auto" takes, if not the language's first
+    drawings: Mapping[str, Drawing] = field(default_factory=dict)  # by the method of `check` that shows each
 
     @property
     def cell_id(self) -> str:
@@ -62,72 +102,26 @@ class Task(ABC):
     def check_cell_id(self) -> str:
         return f"{self.cell_id}-check"
 
-    def defined_in(self, source: str) -> bool:
-        """Whether this code sets out to define the answer. It need not be valid Python."""
-        names = "|".join(self.names)
-        return bool(re.search(rf"^(?:(?:def|class)\s+(?:{names})\b|(?:{names})\s*=\s*kernel\b)", source, re.MULTILINE))
+    @property
+    def devices(self) -> tuple[str, ...]:
+        """In the order in which "auto" tries them."""
+        return (
+            tuple(sorted(self.language.devices, key=lambda name: name != self.prefers)) if self.language else ("cpu",)
+        )
 
-    @abstractmethod
-    def cases(self, rng: np.random.Generator) -> Iterable[Case]: ...
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        """The C++ cell that defines the first is the answer."""
+        return FUNCTIONS.get(self.id, ())
 
-    @abstractmethod
-    def observe(self, answers: Namespace, inputs: Any) -> Any:
-        """Runs the answer on one case, and returns plain data."""
-
-    @abstractmethod
-    def judge(self, case: Case, observed: Any) -> Iterable[Finding]: ...
-
-    @abstractmethod
-    def unpack(self, case: Case) -> tuple[Any, Any]:
-        """A case's inputs and right answer, in the form that a student would use them."""
-
-    @abstractmethod
     def how_to_try(self, case: Case) -> str:
-        """A line of code that fetches the case."""
-
-    def advise(self, finding: Finding) -> str:
-        return self.advice.get(finding.kind, "")
-
-    def draw_errors(self, case: Case, observed: Any) -> Picture | None:
-        """Where the outputs of a failed case are wrong."""
-        return None
-
-    def rules_out(self, cause: str, passed: Case) -> bool:
-        """Whether an answer with this mistake would have failed this case."""
-        return False
-
-    def outcomes(self, answers: Namespace, inputs: list[Any], device: str) -> list[Outcome]:
-        """Raises a Fault for what keeps every case from running."""
-        if missing := [name for name in self.names + self.needs if name not in answers]:
-            raise Fault("unanswered", f"{missing[0]} is not defined. Run the cell that defines it")
-        for name in self.names:
-            self.rules.check(answers[name], self.stand_ins)
-        return list(progress.counted(self.run(answers, inputs), len(inputs)))
-
-    def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
-        """One outcome for each case, in order. It may stop early."""
-        with standing_in(answers, self.stand_ins):
-            for one in inputs:
-                outcome = self.attempt(answers, one)
-                yield outcome
-                if any(fault.kind == "timeout" for fault in outcome.faults):
-                    return
-
-    def attempt(self, answers: Namespace, inputs: Any) -> Outcome:
-        try:
-            return Outcome(self.observe(answers, inputs))
-        except (Exception, SystemExit) as error:
-            return Outcome(faults=(as_fault(error),))
+        return self.spec.how_to_try(case).format(id=self.id)
 
 
-@contextmanager
-def standing_in(answers: Namespace, parts: Mapping[str, Any]) -> Iterator[None]:
-    """For a while, whatever was defined in `answers` finds these under their names."""
-    originals = {name: answers[name] for name in parts if name in answers}
-    answers.update(parts)
-    try:
-        yield
-    finally:
-        for name in parts:
-            answers.pop(name, None)
-        answers.update(originals)
+@lru_cache(maxsize=128)
+def cases(task: Task, seed: Seed) -> tuple[Case, ...]:
+    """A task's cases with their right answers, smallest first."""
+    # Hashed, so that the inputs of one task say nothing about the seed or about another task's.
+    digest = hashlib.sha256(f"{seed}/{task.id}".encode()).digest()
+    drawn = task.spec.cases(np.random.default_rng(int.from_bytes(digest)))
+    return tuple(sorted(drawn, key=lambda case: case.size))

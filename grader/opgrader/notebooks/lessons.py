@@ -5,24 +5,26 @@ and cells named `demo-...` are left out of grading.
 """
 
 import copy
-import linecache
+import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 import nbformat
 from nbformat import NotebookNode
 
-from opgrader.judging.spec import Namespace
+from opbook.devices import languages
+from opbook.runners.program import Namespace, Program, execute
+from opgrader.environment import DATA
 from opgrader.notebooks import cpp_cells
-from opgrader.notebooks.files import FORMAT, SCHEMA
-from opgrader.tasks import ASSIGNMENTS, find_task
+from opgrader.notebooks.answers import Answers, read
+from opgrader.notebooks.files import SCHEMA
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries both folders inside the package; a checkout has them at its root.
-DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1]
-
+RUNTIME, OPS, INFERENCE, CUDA = "1-runtime", "2-ops", "3-inference", "4-port-cuda"
 DEMO = "demo-"
+FAULTS = "<faults>"
 # A lesson in C++ is Markdown, in which its cells need not be commented out.
 _FORMATS = {".py": "py:percent", ".md": "md"}
 
@@ -39,21 +41,10 @@ def source_of(assignment: str) -> Path:
     return next(path for suffix in _FORMATS if (path := DATA / "solutions" / f"{assignment}{suffix}").exists())
 
 
-def solved(assignment: str) -> NotebookNode:
-    """The lesson with its answers, as nbgrader's source notebook."""
+def authored(assignment: str) -> NotebookNode:
+    """The lesson with its answers, and no marks for nbgrader."""
     path = source_of(assignment)
-    notebook = from_text(path.read_text(encoding="utf-8"), path.suffix)
-    answers = {task.cell_id for task in ASSIGNMENTS[assignment] if task.points}
-    points = {task.check_cell_id: task.points for task in ASSIGNMENTS[assignment]}
-    for cell in notebook.cells:
-        if cell.cell_type == "code" and not cell.id.startswith(DEMO):
-            cell.metadata.nbgrader = nbgrader_marks(cell.id, cell.id in answers, points.get(cell.id))
-    notebook.metadata = {
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-        "language_info": {"name": "python"},
-        "opbook": {"format": FORMAT, "assignment": assignment},
-    }
-    return nbformat.from_dict(notebook)
+    return from_text(path.read_text(encoding="utf-8"), path.suffix)
 
 
 def nbgrader_marks(cell_id: str, is_answer: bool, points: float | None) -> dict[str, object]:
@@ -81,30 +72,56 @@ def from_text(text: str, suffix: str = ".py") -> NotebookNode:
 
 def with_answers(notebook: NotebookNode, answers: Mapping[str, str]) -> NotebookNode:
     """A copy in which these tasks' answer cells hold this code."""
-    notebook, sources = (copy.deepcopy(notebook), {find_task(task).cell_id: code for task, code in answers.items()})
+    notebook, sources = (copy.deepcopy(notebook), {task.replace(".", "-"): code for task, code in answers.items()})
     for cell in notebook.cells:
         cell.source = sources.get(cell.id, cell.source)
     return notebook
 
 
-def load_answers(notebook: NotebookNode, module: str = "__main__") -> Namespace:
-    """Runs a trusted lesson's set-up and answer cells in this process."""
-    namespace: Namespace = {"__name__": module}
-    for cell in code_to_load(notebook):
-        run_cell(cell.id, cell.source, namespace)
-    return namespace
+def without_demos(notebook: NotebookNode) -> NotebookNode:
+    kept = [cell for cell in notebook.cells if not cell.id.startswith(DEMO) and not cell.id.endswith("-check")]
+    return NotebookNode(cells=kept)
 
 
-def code_to_load(notebook: NotebookNode) -> list[NotebookNode]:
-    code = (cell for cell in notebook.cells if cell.cell_type == "code")
-    return [cell for cell in code if not cell.id.startswith(DEMO) and not cell.id.endswith("-check")]
+def load(answers: Answers, module: str = "__main__") -> Namespace:
+    """Runs all that was read, in this process. A statement that fails is noted under FAULTS, by the names it sets."""
+    namespace: Namespace = {"__name__": module, FAULTS: {}}
+    for statement in answers.main.statements:
+        if fault := execute((statement.line, statement.text), namespace):
+            namespace[FAULTS] |= dict.fromkeys(statement.sets | statement.changes, fault)
+        namespace["check"] = _NoChecks()
+    return namespace | {cpp_cells.variable(languages()[magic]): cells for magic, cells in answers.cpp.items()}
 
 
-def run_cell(name: str, source: str, namespace: Namespace) -> None:
-    if cell := cpp_cells.parse(source):
-        cpp_cells.keep(cell, namespace)
-        return
-    # As in IPython, the file's name follows the content, and a kernel finds its source under it.
-    filename = f"<{name} {hash(source):x}>"
-    linecache.cache[filename] = (len(source), None, (source + "\n").splitlines(True), filename)
-    exec(compile(source, filename, "exec"), namespace)
+class _NoChecks:
+    """A student's extra checks, and the demonstrations that wait for them, would only cost time."""
+
+    def __call__(self, *_: object, **__: object) -> bool:
+        return False
+
+    def __getattr__(self, _: str) -> "_NoChecks":
+        return self
+
+
+@cache
+def solved_answers(assignment: str) -> Answers:
+    return read(without_demos(authored(assignment)))
+
+
+@cache
+def solutions(assignment: str) -> Namespace:
+    # Under this name, an error is traced past these lines to the student's.
+    return load(solved_answers(assignment), module=__name__)
+
+
+def given_from(source: str | ModuleType, *names: str) -> Callable[[], Program]:
+    """For `Task.given`: the text of these names in a lesson's solutions, or in a module of stand-ins."""
+
+    @cache
+    def program() -> Program:
+        if isinstance(source, str):
+            return solved_answers(source).program(names)
+        (answers := Answers()).add_file(inspect.getsource(source))
+        return answers.program(names)
+
+    return program

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from nbformat import NotebookNode, v4
 
 from opgrader.judging.spec import Task
+from opgrader.notebooks.answers import defines
 from opgrader.notebooks.lessons import DEMO
 
 _UNUSED = "an untouched stub, of a task that is answered in another cell"
@@ -84,7 +85,7 @@ def _redefined(
             continue
         answer = notebook.cells[order.index(task.cell_id)].source
         rivals = [cell.source for cell in notebook.cells if cell.source in own and cell.source != answer]
-        if rivals := [source for source in rivals if task.defined_in(source)]:
+        if rivals := [source for source in rivals if defines(source, task)]:
             between = notebook.cells[order.index(task.cell_id) : order.index(task.check_cell_id)]
             later = [cell.source for cell in between if cell.source in rivals]
             graded = f"Cell {own[later[-1]]}, the last above the check," if later else "Its answer cell"
@@ -101,7 +102,7 @@ def _identify(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[T
     names = [cell.id if cell.id in stubs else by_source.get(cell.source, "") for cell in submitted.cells]
 
     for task in (task for task in tasks if task.points):  # the others are worked examples
-        defining = [n for n, c in enumerate(submitted.cells) if c.cell_type == "code" and task.defined_in(c.source)]
+        defining = [n for n, c in enumerate(submitted.cells) if c.cell_type == "code" and defines(c.source, task)]
         # JupyterLab copies a cell's name along with it, so a copy may since have become something else.
         copies = [number for number, name in enumerate(names) if name == task.cell_id]
         if set(copies) & set(defining):

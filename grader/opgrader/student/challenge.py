@@ -5,15 +5,18 @@ from pathlib import Path
 
 from opbook import Fault
 from opbook.devices.ascend.chips import CHIPS
+from opbook.devices.ascend.language import ASCEND_C
 from opbook.native.cell import Cell, includes
 from opbook.native.functions import MAIN
+from opgrader.catalog import choose_device
 from opgrader.errors import UsageError
-from opgrader.execution import outside
 from opgrader.judging.results import Result
+from opgrader.notebooks.answers import at_each_check
+from opgrader.notebooks.cpp_cells import answer_in
 from opgrader.notebooks.files import write_new
 from opgrader.student.check_file import prepare
-from opgrader.student.live import check_in_process
-from opgrader.tasks import choose_device
+from opgrader.student.reports import result_of
+from opgrader.tasks import ascend
 from opgrader.tasks.ascend.mul import CHALLENGE, CUSTOM
 
 _MAIN = f"""
@@ -62,10 +65,10 @@ cmake -S . -B build && cmake --build build && ./build/mul_custom
 def export_challenge(path: Path, folder: Path, device: str) -> tuple[list[Path], Result]:
     """The files that were written, and how the answer does on the simulator."""
     device, (notebook, _) = choose_device(CUSTOM, device), prepare(path, [CUSTOM])
-    answers = next(namespace for task, namespace in outside.walk(notebook) if task is CUSTOM)
-    result = check_in_process(CUSTOM, answers, device=device)
+    answers = next(answers for task, answers in at_each_check(notebook, ascend.TASKS) if task is CUSTOM)
+    result = result_of(CUSTOM, answers, device=device)
     try:
-        source = _as_one_file(CUSTOM.answer_in(CUSTOM.cells_in(answers)))
+        source = _as_one_file(answer_in(answers.cpp[ASCEND_C.magic], CUSTOM))
     except Fault as fault:
         raise UsageError(f"{path.name} has no answer to export: {fault.message}.") from None
     if result.status == "unanswered":

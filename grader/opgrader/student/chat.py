@@ -10,13 +10,15 @@ from pathlib import Path
 from opbook import DType, Sampling, Tokenizer, open_checkpoint
 from opbook.runners.outcomes import as_fault
 from opgrader import terminal
+from opgrader.catalog import model_on
 from opgrader.errors import UsageError
 from opgrader.judging.report import Report
-from opgrader.student.live import check_in_process
-from opgrader.student.stack.answers import INFERENCE, OPS, RUNTIME, own_answers, solutions
+from opgrader.notebooks.answers import Answers
+from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions
+from opgrader.student.reports import result_of
+from opgrader.student.stack.answers import own_answers, written_in
 from opgrader.student.stack.engine import Engine
-from opgrader.student.stack.trial import Answers, try_stack
-from opgrader.tasks import model_on
+from opgrader.student.stack.trial import Stack, try_stack
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,10 @@ class Options:
 class Chat:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.answers = _tried_answers(options.workbook, options.device) if options.workbook else None
+        self.answers: Stack | None = None
+        self.port: Answers | None = None
+        if options.workbook:
+            self.answers, self.port = _tried_answers(options.workbook, options.device)
         self.checkpoint = open_checkpoint(options.model)
         self.tokenizer = Tokenizer(self.checkpoint)
         self.room = min(options.context, self.checkpoint.config.context)
@@ -93,7 +98,7 @@ class Chat:
     def _start(self, capacity: int) -> Engine:
         with terminal.errors.status("Loading the weights, and compiling the kernels"):
             dtype = self.options.dtype or self.checkpoint.config.dtype
-            return Engine(self.checkpoint, dtype, capacity, self.answers, self.options.device)
+            return Engine(self.checkpoint, dtype, capacity, self.answers, self.options.device, self.port)
 
     def _stream(self, engine: Engine, tokens: list[int]) -> None:
         most = self.options.max_new_tokens
@@ -121,22 +126,21 @@ class Chat:
             raise UsageError(f"The workbook's answers failed. {as_fault(error)}") from None
 
 
-def _tried_answers(workbook: Path, device: str) -> Answers:
+def _tried_answers(workbook: Path, device: str) -> tuple[Stack, Answers | None]:
     """Answers that are only wrong may still run: what a wrong RoPE does to a text is worth seeing."""
     with terminal.errors.status("Trying your answers on a tiny model"):
-        port, ported = (OPS, None) if device == "cpu" else model_on(device)
-        own = (RUNTIME, port, INFERENCE)
+        own = (RUNTIME, OPS, INFERENCE) if device == "cpu" else (RUNTIME, INFERENCE)
         answers = {OPS: solutions(OPS)} | {assignment: own_answers(workbook, assignment) for assignment in own}
-        reports = [try_stack(answers)]
-        if ported:
-            with contextlib.redirect_stdout(sys.stderr):
-                reports.append(Report(check_in_process(ported, answers[port], device=device)))
+        reports, port = [try_stack(answers)], None
+        if device != "cpu":
+            assignment, ported = model_on(device)
+            reports.append(Report(result_of(ported, port := written_in(assignment, workbook), device=device)))
     for report in reports:
         if any(finding.kind != "wrong-value" for finding in report.result.findings):
             raise UsageError(report.text())
         if report.result.findings:
             terminal.warn(report.text())
-    return answers
+    return answers, port
 
 
 def _lines() -> Iterator[str]:

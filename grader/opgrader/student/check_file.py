@@ -1,19 +1,23 @@
 """`opbook check`: one file, through the same run and judge as a graded submission."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nbformat import NotebookNode, v4
 
-from opbook.native.cell import tidy
+from opgrader.catalog import ASSIGNMENTS, TASKS, choose_devices
 from opgrader.errors import UsageError
+from opgrader.execution.grader import Grader, warm_for
+from opgrader.execution.job import Setting
+from opgrader.execution.run import run
 from opgrader.judging.results import Result
 from opgrader.judging.spec import Task
 from opgrader.notebooks import cpp_files, lessons
+from opgrader.notebooks.answers import defines, files_in
 from opgrader.notebooks.files import read_notebook, read_text
 from opgrader.notebooks.rebuild import rebuild
-from opgrader.tasks import ASSIGNMENTS, TASKS, choose_devices, own
-from opgrader.tasks.native.cell_task import CellTask
+from opgrader.tasks import own
 
 
 def check_file(path: Path, wanted: Sequence[Task], device: str, seed: int) -> tuple[list[Result], list[str]]:
@@ -26,13 +30,13 @@ def check_file(path: Path, wanted: Sequence[Task], device: str, seed: int) -> tu
     notebook.cells += [v4.new_code_cell(id=task.check_cell_id) for task in tasks if task.check_cell_id not in present]
     devices = choose_devices(tasks, device)
 
-    # papermill takes seconds to import, which a mistyped name should not have to wait for.
-    from opgrader.execution.job import Job
-    from opgrader.execution.run import run
-    from opgrader.execution.score import judge_run, packed_inputs
-
-    done = run(Job(notebook=notebook, inputs=packed_inputs(tasks, seed), devices=devices, folder=folder))
-    return judge_run(done, tasks, seed, devices), [*notebook.metadata.get("opbook", {}).get("notes", []), *done.notes]
+    grader, files = (
+        Grader(tasks=tasks, devices=devices, public_seed=seed, setting=Setting(folder=folder)),
+        files_in(folder),
+    )
+    warm_for(tasks[0])
+    judged = grader.judge(notebook, files, run(replace(grader.job(notebook, files), files={})))
+    return judged.results, [*notebook.metadata.get("opbook", {}).get("notes", []), *judged.notes]
 
 
 def prepare(path: Path, wanted: Sequence[Task]) -> tuple[NotebookNode, Sequence[Task]]:
@@ -49,16 +53,17 @@ def prepare(path: Path, wanted: Sequence[Task]) -> tuple[NotebookNode, Sequence[
     suited = [task for task in TASKS.values() if suffix in (".ipynb", *_suffixes_of(task))]
     if strangers := [task.id for task in wanted if suffix not in (".ipynb", *_suffixes_of(task))]:
         raise UsageError(f"{strangers[0]} cannot be answered in a {suffix} file.")
-    suited = [task for task in suited if not (isinstance(task, CellTask) and task.not_in == path.name.lower())]
-    tasks = tuple(wanted or (task for task in suited if any(task.defined_in(tidy(cell.source)) for cell in code)))
+    suited = [task for task in suited if task.not_in != path.name.lower()]
+    tasks = tuple(wanted or (task for task in suited if any(defines(cell.source, task) for cell in code)))
     if not tasks:
-        names = dict.fromkeys(f.name for task in suited if isinstance(task, CellTask) for f in task.functions[:1])
+        names = dict.fromkeys(f.name for task in suited for f in task.functions[:1])
         in_cpp = f"An answer defines one of: {', '.join(names)}"
         advice = "An answer has its task's name: swiglu, for ops.swiglu" if suffix in (".py", ".ipynb") else in_cpp
         raise UsageError(f"{path.name} answers no task. {advice}.")
     cells = [v4.new_code_cell(cell.source, metadata={} if is_notebook else cell.metadata) for cell in code]
     if path.suffix.lower() == ".py":
-        # As a module, so that its `if __name__ == "__main__"` part does not run.
+        cells[0].metadata.update(magic="", file=path.name)
+        # So that its `if __name__ == "__main__"` part does not run.
         alias = "__import__('sys').modules['answers'] = __import__('__main__')"
         cells.insert(0, v4.new_code_cell(f"__file__, __name__ = {str(path.resolve())!r}, 'answers'\n{alias}"))
     checks = [v4.new_code_cell(id=task.check_cell_id) for task in tasks]
@@ -66,7 +71,7 @@ def prepare(path: Path, wanted: Sequence[Task]) -> tuple[NotebookNode, Sequence[
 
 
 def _suffixes_of(task: Task) -> tuple[str, ...]:
-    return task.language.suffixes if isinstance(task, CellTask) else (".py",)
+    return task.language.suffixes if task.language else (".py",)
 
 
 def _read(path: Path) -> NotebookNode:

@@ -1,45 +1,49 @@
 """`check`, as a student calls it in a notebook."""
 
+import contextlib
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from opbook import Fault
 from opbook.core import progress
-from opbook.core.pictures import Picture
-from opbook.native.cell import Cells
+from opbook.devices import simulator_of
+from opgrader.catalog import ASSIGNMENTS, TASKS, choose_device, find_assignment, find_task
 from opgrader.errors import UsageError
-from opgrader.execution import recorder
-from opgrader.execution.attempt import attempt
-from opgrader.judging.judge import judge
+from opgrader.execution.grader import request_for
+from opgrader.execution.job import Setting
 from opgrader.judging.report import Report, show
 from opgrader.judging.results import Result
-from opgrader.judging.spec import Case, Namespace, Task
+from opgrader.judging.spec import PUBLIC_SEED, Case, Task, cases
+from opgrader.notebooks.answers import Answers
+from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME
+from opgrader.student.reports import report_on
+from opgrader.student.session import answers_so_far
+from opgrader.student.stack.answers import own_answers
+from opgrader.student.stack.trial import try_stack
 from opgrader.student.summary import summary
-from opgrader.tasks import ASSIGNMENTS, PUBLIC_SEED, TASKS, cases, choose_device, find_assignment, find_task
-from opgrader.tasks.ascend.ascend_task import AscendTask
-from opgrader.tasks.cuda.launcher_task import CudaTask
-from opgrader.tasks.native.launcher_task import LauncherTask
-from opgrader.tasks.sparse.sparse_task import SparseTask
 
 
 class Check:
     """`check("ops.rope")` tests the answer that is defined now, shows a report, and returns the points."""
 
-    def __init__(self) -> None:
+    def __init__(self, read: Callable[[FrameType], Answers] = answers_so_far) -> None:
+        self._read = read
+        self._reports: dict[str, tuple[object, tuple[Report, str]]] = {}  # with what was checked
         self._shown: dict[str, tuple[Result, int]] = {}  # with its seed
         self._latest: dict[str, Result] = {}  # on the device that the task's own check uses
 
     def __call__(self, task_id: str, *, seed: int = PUBLIC_SEED, device: str = "auto") -> float:
-        if recorder.exchange:  # the grader runs each check itself; a student's extra calls would only cost time
-            return 0.0
-        task, answers = find_task(task_id), sys._getframe(1).f_globals
+        task, answers = find_task(task_id), self._read(sys._getframe(1))
         # Trying another chip, which may well refuse the task, says nothing about what is left to do.
         if counts := choose_device(task, device) == choose_device(task, "auto"):
             self._latest.pop(task.id, None)  # an interrupted check must not leave an earlier pass standing
         with progress.shown(f"Checking {task.id}") as line:
-            report = report_on(task, answers, seed, device)
+            report, printed = self._report(task, answers, seed, device)
+        print(printed, end="")
         result = report.result
         self._shown[task.id] = result, seed
         if counts:
@@ -52,12 +56,12 @@ class Check:
     def inputs(self, task_id: str) -> Any:
         """The inputs of the case that the last report showed, or of a small case if nothing has failed."""
         task = find_task(task_id)
-        return task.unpack(self._case(task))[0]
+        return task.spec.example(self._case(task))[0]
 
     def expected(self, task_id: str) -> Any:
         """The right answer for `check.inputs(task_id)`."""
         task = find_task(task_id)
-        return task.unpack(self._case(task))[1]
+        return task.spec.example(self._case(task))[1]
 
     def passed(self, *task_ids: str) -> bool:
         """Whether the latest check of each task passed. If not, it says which one is awaited."""
@@ -74,29 +78,18 @@ class Check:
 
     def accesses(self, task_id: str, *, device: str = "auto") -> None:
         """Draws how a CUDA answer reaches memory in one of its cases, with the simulator's counters."""
-        if not isinstance(task := find_task(task_id), CudaTask):
-            raise UsageError(f"{task.id} is not a CUDA kernel, so it has no accesses to draw.")
-        _draw(task, task.picture, sys._getframe(1).f_globals, device)
+        self._draw(task_id, "accesses", device, "is not a CUDA kernel, so it has no accesses to draw")
 
     def timeline(self, task_id: str, *, device: str = "auto") -> None:
         """Draws when each pipe is busy, in the model, as an Ascend C answer runs one of its cases."""
-        if not isinstance(task := find_task(task_id), AscendTask):
-            raise UsageError(f"{task.id} is not an Ascend C kernel, so it has no timeline to draw.")
-        _draw(task, task.picture, sys._getframe(1).f_globals, device)
+        self._draw(task_id, "timeline", device, "is not an Ascend C kernel, so it has no timeline to draw")
 
     def loads(self, task_id: str, *, device: str = "auto") -> None:
         """Draws the matrix of one of a sparse task's cases, and each core's cycles on it, in the model."""
-        if not isinstance(task := find_task(task_id), SparseTask) or not task.has_loads:
-            raise UsageError(f"{task.id} does not share a sparse matrix among cores, so it has no loads to draw.")
-        _draw(task, task.loads, sys._getframe(1).f_globals, device)
+        self._draw(task_id, "loads", device, "does not share a sparse matrix among cores, so it has no loads to draw")
 
     def stack(self, workbook: str | Path = "..") -> bool:
         """Whether a tiny model runs right on this notebook's answers and the saved ones of the two before it."""
-        from opgrader.student.stack.answers import INFERENCE, OPS, RUNTIME, own_answers
-        from opgrader.student.stack.trial import try_stack
-
-        if recorder.exchange:
-            return False
         try:
             saved = {assignment: own_answers(Path(workbook), assignment) for assignment in (RUNTIME, OPS)}
         except UsageError as error:
@@ -115,38 +108,29 @@ class Check:
         first_group = [case for case in drawn if case.group == drawn[0].group]
         return first_group[len(first_group) // 4]  # the very smallest have a single element
 
+    def _report(self, task: Task, answers: Answers, seed: int, device: str) -> tuple[Report, str]:
+        """A kernel or a C++ answer is all in its text, so an unchanged one need not be run again."""
+        key: object = object()
+        if task.language or task.runner.startswith("kernel:"):
+            with contextlib.suppress(Fault):
+                key = task, seed, request_for(task, answers, choose_device(task, device))
+        if task.id not in self._reports or self._reports[task.id][0] != key:
+            self._reports[task.id] = key, report_on(task, answers, seed, device, Setting(folder=Path.cwd()))
+        return self._reports[task.id][1]
 
-def _draw(task: LauncherTask, picture: Callable[[Cells, Any, str], Picture], answers: Namespace, device: str) -> None:
-    if not recorder.exchange:
-        case = task.case_to_draw(cases(task, PUBLIC_SEED))
+    def _draw(self, task_id: str, name: str, device: str, why_not: str) -> None:
+        task, answers = find_task(task_id), self._read(sys._getframe(2))
+        if name not in task.drawings:
+            raise UsageError(f"{task.id} {why_not}.")
+        case = task.drawings[name].choose(cases(task, PUBLIC_SEED))
         print(case.label)
         try:
             with progress.shown(f"Tracing {task.id}") as line:
-                drawn = picture(task.cells_in(answers), case.inputs, choose_device(task, device))
-            line.replace(drawn.bundle())
+                request = request_for(task, answers, simulator_of(choose_device(task, device)))
+                picture = task.drawings[name].draw(replace(request, inputs=[case.inputs]))
+            line.replace(picture.bundle())
         except Fault as fault:
             print(f"There is nothing to draw yet. {fault}")
-
-
-def check_in_process(task: Task, answers: Namespace, seed: int = PUBLIC_SEED, device: str = "auto") -> Result:
-    return report_on(task, answers, seed, device).result
-
-
-def report_on(task: Task, answers: Namespace, seed: int = PUBLIC_SEED, device: str = "auto") -> Report:
-    progress.step("working out the right answers")
-    device, drawn = choose_device(task, device), cases(task, seed)
-    progress.step("running your answer")
-    record = attempt(task, answers, [case.inputs for case in drawn], device)
-    progress.step("comparing")
-    result = judge(task, device, drawn, record)
-    shown = result.case_to_try
-    observed = None if shown is None else record["cases"][shown]["observed"]
-    picture = None if shown is None or observed is None else task.draw_errors(drawn[shown], observed)
-    return Report(result, next_step(task, result, seed), picture=picture)
-
-
-def next_step(task: Task, result: Result, seed: int) -> str:
-    return "" if result.case_to_try is None else task.how_to_try(cases(task, seed)[result.case_to_try])
 
 
 check = Check()

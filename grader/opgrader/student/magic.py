@@ -8,17 +8,15 @@ from typing import Any, NoReturn
 
 from opbook.core import progress
 from opbook.devices import languages, simulator_of
-from opbook.native.cell import HEADER_NAME, Cell
+from opbook.native.cell import HEADER_NAME, Cell, Cells, tidy
 from opbook.native.compile import Target, build
 from opbook.native.functions import MAIN
 from opbook.native.language import Language
+from opgrader.catalog import TASKS, choose_device
 from opgrader.errors import UsageError
-from opgrader.execution import recorder
 from opgrader.judging.report import show
 from opgrader.notebooks import cpp_cells
-from opgrader.student.programs import choose_for, run_main
-from opgrader.tasks import TASKS, choose_device
-from opgrader.tasks.native.cell_task import CellTask
+from opgrader.student.programs import choose_for, compile_answer, run_main
 
 _OPTIONS = "Its options are NAME.h for a header, and --show and --device NAME for a cell that has a main."
 
@@ -33,9 +31,8 @@ def register() -> None:
     if shell := ipython and ipython.get_ipython():
 
         def magic(language: Language, line: str, body: str) -> None:
-            if not recorder.exchange:  # the grader reads these cells for itself
-                with progress.shown(language.title):
-                    run_cell(language, line, body, shell.user_ns)
+            with progress.shown(language.title):
+                run_cell(language, line, body, shell.user_ns)
 
         for name, language in languages().items():
             function = partial(magic, language)
@@ -52,20 +49,21 @@ def run_cell(language: Language, line: str, body: str, namespace: dict[str, Any]
     if options.name and not (re.fullmatch(HEADER_NAME, options.name) or kept.file_name):
         parser.error(f"{options.name} is not the name of a header")
 
-    cpp_cells.keep(kept, namespace)
+    if not isinstance(cells := namespace.get(cpp_cells.variable(language)), Cells):
+        cells = namespace[cpp_cells.variable(language)] = Cells()
+    kept.add_to(cells)
     if kept.header_name:
         return
-    own = [task for task in TASKS.values() if isinstance(task, CellTask) and task.language is language]
-    cells = cpp_cells.cells_of(namespace, language)
     cell = cells.with_headers(kept.text)
-    tasks = [task for task in own if task.defined_in(f"{parser.prog} {line}{kept.text}")]
+    own = [task for task in TASKS.values() if task.language is language and task.has_cell]
+    tasks = [task for task in own if cpp_cells.is_answer(tidy(kept.text), kept.file_name, task)]
     device = choose_for(cell, language, options.device)
     if MAIN.defined_in(cell.text):
         _run_main(cell, device, options.show)
     elif not tasks:
         build(cell, (), Target(simulator_of(device)))
     for task in tasks:  # as its check will, which then finds it built
-        task.compile(cells, simulator_of(choose_device(task, options.device)))
+        compile_answer(task, cells, simulator_of(choose_device(task, options.device)))
 
 
 def _run_main(cell: Cell, device: str, drawing: bool) -> None:

@@ -12,18 +12,20 @@ from pathlib import Path
 from opbook import Fault
 from opbook.core.errors import DeviceError
 from opbook.devices import SIM, all_devices
+from opbook.devices.cuda.language import CUDA as CUDA_CPP
 from opbook.devices.cuda.platforms import PLATFORMS, platform_of
 from opbook.native.build import host_compiler
 from opgrader.judging.results import Result
-from opgrader.judging.spec import Namespace
+from opgrader.judging.spec import PUBLIC_SEED, Task
 from opgrader.notebooks import lessons
-from opgrader.student.live import check_in_process
-from opgrader.student.stack.answers import CUDA
-from opgrader.tasks import PUBLIC_SEED
+from opgrader.notebooks.answers import Answers
+from opgrader.notebooks.cpp_cells import answer_in
+from opgrader.notebooks.lessons import CUDA
+from opgrader.student.programs import compile_answer
+from opgrader.student.reports import result_of
 from opgrader.tasks.cuda import model
-from opgrader.tasks.native.cell_task import CellTask
 
-TASKS: tuple[CellTask, ...] = (*model.TASK.parts, model.TASK)
+TASKS: tuple[Task, ...] = (*model.TASK.parts, model.TASK)
 SIMULATED, COMPILED, HARDWARE = "simulated", "compiled only", "hardware"
 
 Row = tuple[str, str, str | None]  # a label, a task, and any one group of its cases
@@ -49,16 +51,16 @@ def devices_to_report() -> list[tuple[str, str]]:
     return devices
 
 
-def run_column(answers: Namespace, device: str, kind: str) -> Column:
+def run_column(answers: Answers, device: str, kind: str) -> Column:
     if kind != COMPILED:
-        return Column(device, kind, {task.id: check_in_process(task, answers, PUBLIC_SEED, device) for task in TASKS})
+        return Column(device, kind, {task.id: result_of(task, answers, PUBLIC_SEED, device) for task in TASKS})
 
-    def compile_only(task: CellTask) -> Fault | None:
-        cells = task.cells_in(answers)
+    def compile_only(task: Task) -> Fault | None:
+        cells = answers.cpp[CUDA_CPP.magic]
         try:
-            if task.answer_in(cells).mentions("not written yet"):
+            if answer_in(cells, task).mentions("not written yet"):
                 return Fault("unanswered", "it is not written yet")
-            task.compile(cells, device)
+            compile_answer(task, cells, device)
         except Fault as fault:
             return fault
         return None

@@ -13,14 +13,23 @@ from opbook.native.functions import MAIN
 from opbook.native.language import Language
 from opbook.native.program import run_program
 from opbook.native.session import without_notes
+from opbook.runners.launcher import builds
+from opgrader.catalog import choose_among
 from opgrader.judging.report import Report
 from opgrader.judging.results import Finding, Result, Status
-from opgrader.notebooks import cpp_files
-from opgrader.tasks import choose_among
+from opgrader.judging.spec import Task
+from opgrader.notebooks import cpp_cells, cpp_files
 
 
 def choose_for(cell: Cell, language: Language, wanted: str) -> str:
     return choose_among(language.devices_for(cell) if wanted == "auto" else language.devices, wanted, language.title)
+
+
+def compile_answer(task: Task, cells: Cells, device: str) -> None:
+    """Raises a Fault unless it compiles for every dtype."""
+    for built in builds(cpp_cells.answer_in(cells, task), task.functions, Target(device)).values():
+        if isinstance(built, Fault):
+            raise built
 
 
 def run_main(cell: Cell, device: str, drawing: bool = False) -> tuple[str, Report | None, Picture | None]:
@@ -53,7 +62,7 @@ def run_files(paths: Sequence[Path], wanted: str) -> tuple[str, Report | None]:
 
 
 def _report(faults: Sequence[Fault], device: str) -> Report:
-    findings = tuple(Finding(f.kind.partition(":")[0], f.message, f.line, f.code) for f in faults)
+    findings = tuple(Finding(f.kind.partition(":")[0], f.text, f.line, f.code) for f in faults)
     status: Status = "fail" if without_notes(faults) else "pass"
     return Report(Result("main", device, status, 0, 0, findings), summary=f"on {_described(device)}")
 

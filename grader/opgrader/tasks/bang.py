@@ -1,21 +1,17 @@
 """The tasks of `7-port-bang`: two of the operators of `2-ops`, as BANG C launchers."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-import numpy as np
-
+from opbook.core.draws import Rng, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, bf16, f16
 from opbook.devices.bang.language import BANG_C
-from opbook.native.cell import Cell
-from opbook.native.functions import launcher
-from opbook.native.session import Session
-from opgrader.judging.formula import HALF, Draw, Mistake, Tensor, draw, flattened
-from opgrader.judging.numbers import Rng, normal, odd, rounded, some_scale
+from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, flattened
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case
-from opgrader.tasks.native.vector_task import IN_FLOAT, VectorCoreTask, rounding_mistakes
+from opgrader.judging.spec import Case, Judge, Task
+from opgrader.tasks.native.launcher_task import advising, judge_launcher
+from opgrader.tasks.native.vector_task import IN_FLOAT, by_vector_calls, rounding_mistakes
 from opgrader.tasks.ops import add, rms_norm
 
 _ADVICE = {
@@ -47,24 +43,18 @@ _ROUNDINGS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class BangTask(VectorCoreTask):
-    advice: Mapping[str, str] = field(default_factory=lambda: _ADVICE)
-
-    language, advice_by_pattern = BANG_C, _ADVICE_BY_PATTERN
-
-    def examine(self, session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
-        return BANG_C.tally(session)
+def bang_task(name: str, points: float, formula: Formula, *goals: Judge) -> Task:
+    advise = advising(_ADVICE, _ADVICE_BY_PATTERN)
+    spec = formula.spec(judge=partial(judge_launcher, formula), goals=(by_vector_calls, *goals), advise=advise)
+    return Task(id=f"bang.{name}", points=points, spec=spec, runner="bang:launcher", language=BANG_C)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class RmsNormTask(BangTask):
-    def judge_means(self, case: Case, observed: Any, out: np.ndarray) -> Iterator[Finding]:
-        """A long row is squared, summed, scaled and weighted. The end of a sum may be left to the scalar unit."""
-        yield from (findings := list(super().judge_means(case, observed, out)))
-        if not findings and out.shape[1] >= 4096 and (passes := observed["computed"] / out.size) < 3.5:
-            problem = f"vector calls make only {passes:.0f} of the 4 steps: the squares, their sum and two products"
-            yield Finding("forbidden", f"{problem}. The arithmetic is the vector unit's")
+def every_step_by_vector_calls(case: Case, observed: Any) -> Iterator[Finding]:
+    """A long row is squared, summed, scaled and weighted. The end of a sum may be left to the scalar unit."""
+    out = observed["outputs"]["out"]
+    if out.shape[1] >= 4096 and (passes := observed["computed"] / out.size) < 3.5:
+        problem = f"vector calls make only {passes:.0f} of the 4 steps: the squares, their sum and two products"
+        yield Finding("forbidden", f"{problem}. The arithmetic is the vector unit's")
 
 
 def add_draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -90,39 +80,23 @@ def _carried(by_row: Tensor) -> Tensor:
     return total
 
 
-ADD = BangTask(
-    id="bang.add",
-    points=3,
-    functions=(
-        launcher("add", "T* out, const T* a, const T* b", "n", lambda out, a, b: (out, a, b, out.size), "cnrtQueue_t"),
-    ),
+ADD = Formula(
     draws=add_draws,
-    reference=add.TASK.reference,
+    reference=add.FORMULA.reference,
     mistakes=(
-        *add.TASK.mistakes[:2],
+        *add.FORMULA.mistakes[:2],
         Mistake("a is added to itself. Give each input an array of its own.", lambda a, b: a + a),
         Mistake("b is added to itself. Give each input an array of its own.", lambda a, b: b + b),
-        *rounding_mistakes(add.TASK.reference, (f16, bf16), _ROUNDINGS),
+        *rounding_mistakes(add.FORMULA.reference, (f16, bf16), _ROUNDINGS),
     ),
     symptoms={_LONG: "only a part of several tiles goes wrong. Move on by a tile in a, b and out alike."},
 )
-RMS_NORM = RmsNormTask(
-    id="bang.rms_norm",
-    points=6,
-    functions=(
-        launcher(
-            "rms_norm",
-            "T* out, const T* x, const T* weight",
-            "rows, d, float eps",
-            lambda out, x, weight, eps: (out, x, weight, *x.shape, float(eps)),
-            "cnrtQueue_t",
-        ),
-    ),
+RMS_NORM = Formula(
     draws=rms_norm_draws,
     reference=rms_norm.reference,
     error=rms_norm.error,
     mistakes=(
-        *rms_norm.TASK.mistakes,
+        *rms_norm.FORMULA.mistakes,
         rms_norm.divided_by(
             "it multiplies by the root. Divide.", lambda x, eps: (rms_norm.mean_square(x) + eps).rsqrt()
         ),
@@ -138,8 +112,8 @@ RMS_NORM = RmsNormTask(
     symptoms={
         _LONG: "only a row of several tiles goes wrong. Add up all of its tiles before you scale any, and move on "
         "in x, the weight and out alike. Each row needs all of the weight's tiles again.",
-        **rms_norm.TASK.symptoms,
+        **rms_norm.FORMULA.symptoms,
         HALF: IN_FLOAT,
     },
 )
-TASKS = ADD, RMS_NORM
+TASKS = bang_task("add", 3, ADD), bang_task("rms_norm", 6, RMS_NORM, every_step_by_vector_calls)

@@ -1,5 +1,6 @@
 """A course's own tasks. `course.NAME` is a kernel, specified by a file task_NAME.py beside the notebook."""
 
+import hashlib
 import re
 import runpy
 from collections.abc import Iterator
@@ -9,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from opbook.core.draws import Rng, rounded
 from opbook.core.dtypes import DType
 from opgrader.errors import UsageError
-from opgrader.judging.formula import Draw, KernelTask, Mistake, draw
-from opgrader.judging.numbers import Rng, rounded
+from opgrader.judging.formula import Draw, Formula, Mistake, draw, kernel_task
 from opgrader.judging.spec import Task
 
 if TYPE_CHECKING:
@@ -38,38 +39,28 @@ def load(folder: Path, task_id: str) -> Task:
     return _load(path, task_id, path.read_bytes())
 
 
-def without_cases(task_id: str) -> Task:
-    return KernelTask(id=task_id, points=0, names=(task_id.removeprefix(PREFIX),), draws=lambda *_: (), reference=tuple)
-
-
 @cache
-def _load(path: Path, task_id: str, _content: bytes) -> Task:
+def _load(path: Path, task_id: str, content: bytes) -> Task:
     try:
-        task = _specified(task_id, runpy.run_path(str(path)))
-        if not list(task.cases(np.random.default_rng(0))):
+        task = _specified(task_id, runpy.run_path(str(path)), hashlib.sha256(content).hexdigest())
+        if not list(task.spec.cases(np.random.default_rng(0))):
             raise ValueError("inputs yields no case")
     except Exception as error:  # it is the instructor's own Python
         raise UsageError(f"{path} cannot be used: {type(error).__name__}: {error}") from None
     return task
 
 
-def _specified(task_id: str, names: dict[str, Any]) -> KernelTask:
-    for needed in {"POINTS", "inputs", "reference"} - names.keys():
-        raise NameError(f"it does not define {needed}")
+def _specified(task_id: str, names: dict[str, Any], revision: str) -> Task:
+    if missing := {"POINTS", "inputs", "reference"} - names.keys():
+        raise NameError(f"it does not define {min(missing)}")
 
     def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
         for arguments in names["inputs"](rng):
             yield draw(**{name: _in_dtype(value, dtype) for name, value in arguments.items()})
 
-    return KernelTask(
-        id=task_id,
-        points=float(names["POINTS"]),
-        names=(task_id.removeprefix(PREFIX),),
-        draws=draws,
-        reference=names["reference"],
-        error=names.get("error"),
-        mistakes=tuple(Mistake(hint, wrong) for hint, wrong in names.get("MISTAKES", {}).items()),
-    )
+    mistakes = tuple(Mistake(hint, wrong) for hint, wrong in names.get("MISTAKES", {}).items())
+    formula = Formula(draws=draws, reference=names["reference"], error=names.get("error"), mistakes=mistakes)
+    return kernel_task(task_id, float(names["POINTS"]), formula, revision=revision)
 
 
 def _in_dtype(value: Any, dtype: DType) -> Any:

@@ -18,7 +18,9 @@ class Message:
 
     def __str__(self) -> str:
         # Not str.format: a template may come from an answer's process, and must not reach attributes or pad to 1 GB.
-        return _FIELD.sub(self._field, self.template)
+        fields = {field[0]: field for field in _FIELD.finditer(self.template)}
+        worded = {spelling: self._field(field) for spelling, field in fields.items()}
+        return _FIELD.sub(lambda field: worded[field[0]], self.template)
 
     def __repr__(self) -> str:
         return f"Message({self.id!r}, {self.arguments!r})"

@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from opbook.core.standins import positions
+from opbook.core.layout import positions
 from opbook.core.tensor import Tensor
 
 _MOST_ELEMENTS = 256

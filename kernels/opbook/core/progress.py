@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from html import escape
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from opbook.core.pictures import Picture
 
@@ -84,6 +84,22 @@ def shown(title: str) -> Iterator[Line]:
             signal.signal(signal.SIGINT, signal.default_int_handler)
         _line.reset(token)
         line.clear()
+
+
+@contextlib.contextmanager
+def written_to(file: BinaryIO) -> Iterator[None]:
+    """In a child process, each step goes to a file, from which the parent shows it."""
+
+    class Written(Line):
+        def say(self, text: str) -> None:
+            file.write(f"{text}\n".encode())
+            self.said_at = time.monotonic()
+
+    token = _line.set(Written(""))
+    try:
+        yield
+    finally:
+        _line.reset(token)
 
 
 def step(text: str) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from opbook.core.dtypes import DType, bits
+from opbook.core.layout import span
 from opbook.core.machine import Pointer
-from opbook.core.standins import span
 from opbook.core.tensor import Shape, Storage, Tensor
 
 # Elements staged at a time, so that loading a large weight does not need room for it three times over.

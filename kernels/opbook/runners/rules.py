@@ -1,96 +1,152 @@
-"""Finds an answer that hands its work to a library, by reading it and the helpers that it names."""
+"""What an answer may use. Its text is held against the rules before any of it runs."""
 
 import ast
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
-from types import FunctionType, ModuleType
+import builtins
+import importlib.util
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
 from opbook.core.errors import Fault
-from opbook.core.source import Source
-from opbook.devices.cpu.kernel import as_kernel
+from opbook.core.messages import Message
+from opbook.runners.program import UNPARSABLE, Program, Statement, bound_name, globals_in, parse
 
-_ALWAYS = (
-    "torch",
-    "transformers",
-    "scipy",
-    "jax",
-    "cupy",
-    "tensorflow",
-    "ctypes",
-    "cffi",
-    "opgrader",
-    "opbook.core.standins",
-)
+# These hold the references. They cannot be imported in a runner, nor read in the sandbox.
+OUT_OF_REACH = ("opgrader", "torch", "transformers", "scipy", "jax", "cupy", "tensorflow")
+_NEVER = (*OUT_OF_REACH, "ctypes", "cffi", "opbook.core.layout", "opbook.runners")
+
+Origins = dict[str, set[str]]  # by name, the dotted paths that it was imported from
+
+
+@dataclass(frozen=True)
+class AllowList:
+    """All that an answer can reach, if it is to be built from its text."""
+
+    members: Mapping[str, frozenset[str]]  # by module
+    built_ins: Mapping[str, Any]
+    hidden_attributes: frozenset[str]  # of the objects that those lead to, besides any that begins with _
+    substitutes: Mapping[str, ModuleType] = field(default_factory=dict)  # for a module that leads too far
+
+    def hides(self, attribute: str) -> bool:
+        return attribute.startswith("_") or attribute in self.hidden_attributes
+
+    def allows(self, path: str) -> bool:
+        module, _, rest = path.partition(".")
+        member, *attributes = rest.split(".")
+        if module not in self.members or not member.isidentifier():
+            return False
+        if member in self.members[module]:
+            return not any(map(self.hides, attributes))
+        # A name that the module lacks is a slip, which is reported when it is reached.
+        return not member.startswith("_") and module not in self.substitutes and _lacks(module, member)
+
+    def import_module(self, name: str, *_: Any, **__: Any) -> ModuleType:
+        if name not in self.members:
+            raise ImportError(f"{name} is not allowed here")
+        return self.substitutes.get(name) or importlib.import_module(name)
+
+
+def _lacks(module: str, member: str) -> bool:
+    imported = importlib.import_module(module)
+    is_package = hasattr(imported, "__path__")
+    return not hasattr(imported, member) and not (is_package and importlib.util.find_spec(f"{module}.{member}"))
 
 
 @dataclass(frozen=True)
 class Rules:
-    modules: tuple[str, ...] = ()
-    names: tuple[str, ...] = ()  # of methods, and of NumPy's and Numba's functions; "@" is the operator
-    reason: str = "the work is yours to do"
+    reason: str
+    modules: tuple[str, ...] = ()  # that are forbidden
+    names: tuple[str, ...] = ()  # of methods and libraries' functions that are forbidden; "@" is the operator
+    only: AllowList | None = None
 
-    def check(self, answer: Any, replaced: Container[str] = ()) -> None:
-        """Raises a `forbidden` Fault at the first line that breaks a rule. `replaced` names code that will not run."""
-        for owner in answer.__mro__ if isinstance(answer, type) else [answer]:
-            if self._bans(_module_of(owner)):
-                raise Fault("forbidden", f"{_module_of(owner)} is not allowed here: {self.reason}")
-        waiting, seen = list(_functions(answer)), set()
-        while waiting:
-            function = waiting.pop(0)
-            if function in seen:
-                continue
-            seen.add(function)
-            try:
-                source = Source(function)
-            except OSError:  # generated code, such as a dataclass's methods
-                continue
-            for node, what in self._breaches(source):
-                raise source.site(node.lineno).fault("forbidden", f"{what} is not allowed here: {self.reason}")
-            for use, value in source.uses():
-                if ast.unparse(use) in replaced:
-                    continue
-                own = (f for f in _functions(value) if f.__globals__ is function.__globals__ or as_kernel(value))
-                waiting.extend(own)
+    def check(self, program: Program) -> None:
+        """Raises a `forbidden` Fault at the first line that breaks a rule."""
+        imports = []
+        for statements in program.values():
+            trees = {(line, text): tree for line, text in statements if (tree := _parsed((line, text)))}
+            assigned = {name for _, text in trees for name in globals_in(text).assigned}
+            origins: Origins = defaultdict(set)
+            for statement, tree in trees.items():
+                for node, name, path in _imports(tree):
+                    if path.partition(".")[0] not in program:
+                        origins[name].add(path)
+                        imports.append((statement, node, path))
+            for statement, tree in trees.items():
+                if breach := next(self._breaches(tree, statement[1], origins, assigned), None):
+                    raise self._fault(statement, *breach)
+        # After the uses, which are the better lines to show.
+        for statement, node, path in imports:
+            if self._forbids(path) and not (self.only and path in self.only.members):
+                raise self._fault(statement, node, path)
 
-    def _breaches(self, source: Source) -> Iterator[tuple[ast.expr | ast.stmt, str]]:
-        for node in ast.walk(source.tree):
+    def _breaches(self, tree: ast.AST, text: str, origins: Origins, assigned: set[str]) -> Iterator[tuple[Any, str]]:
+        names = globals_in(text)
+        outer = names.read | names.deferred | {name for _, name, _ in _imports(tree)}
+        waiting = [tree]
+        for node in waiting:
+            root, *attributes = _dotted(node)
+            if root in outer and root in origins and isinstance(node, ast.Name | ast.Attribute):
+                paths = (".".join([origin, *attributes]) for origin in origins[root])
+                changes_it = self.only and attributes and not isinstance(node.ctx, ast.Load)
+                if changes_it or any(map(self._forbids, paths)):
+                    yield node, ast.unparse(node)
+                continue
             match node:
                 case ast.BinOp(op=ast.MatMult()) | ast.AugAssign(op=ast.MatMult()) if "@" in self.names:
-                    yield node, "the @ operator"
-                case ast.Attribute(attr=name) if name in self.names:
+                    yield node, "@"
+                case ast.Attribute(owner, name) if self._forbids_attribute(name, _dotted(owner) == ["self"]):
                     yield node, ast.unparse(node)
-                case ast.Import(aliases) if any(self._bans(alias.name) for alias in aliases):
-                    yield node, "this import"
-                case ast.ImportFrom(module, aliases) if any(self._bans(f"{module}.{a.name}") for a in aliases):
-                    yield node, "this import"
-        for use, value in source.uses():
-            module = _module_of(value)
-            renamed = module.startswith(("numpy", "numba")) and getattr(value, "__name__", "") in self.names
-            if renamed or self._bans(module):
-                yield use, ast.unparse(use)
+                case ast.Name(name) if self.only and name != "__name__":
+                    is_built_in = name in outer and name not in assigned and hasattr(builtins, name)
+                    if name.startswith("__") or (is_built_in and name not in self.only.built_ins):
+                        yield node, name
+                case ast.alias(name, renamed) if self.only and (renamed or name).startswith("__"):
+                    yield node, name
+                case ast.MatchClass() if self.only and (node.patterns or node.kwd_attrs):  # these read attributes
+                    yield node, ast.unparse(node)
+            annotations = getattr(node, "annotation", None), getattr(node, "returns", None)
+            waiting += [child for child in ast.iter_child_nodes(node) if child not in annotations]
 
-    def _bans(self, module: str) -> bool:
-        return any(f"{module}.".startswith(f"{banned}.") for banned in _ALWAYS + self.modules)
+    def _forbids(self, path: str) -> bool:
+        if any(f"{path}.".startswith(f"{module}.") for module in _NEVER + self.modules):
+            return True
+        return any(part in self.names for part in path.split(".")[1:]) or bool(self.only and not self.only.allows(path))
+
+    def _forbids_attribute(self, name: str, is_own: bool) -> bool:
+        if self.only:
+            return name in self.names or self.only.hides(name)
+        return name in self.names and not is_own
+
+    def _fault(self, statement: Statement, node: Any, what: str) -> Fault:
+        message = Message("{what} is not allowed here: {reason}", what=what, reason=self.reason)
+        return Fault("forbidden", message, node.lineno, statement[1].split("\n")[node.lineno - statement[0]].strip())
 
 
-def _module_of(value: Any) -> str:
-    if isinstance(value, ModuleType):
-        return value.__name__
-    return str(getattr(value, "__module__", None) or type(value).__module__)
+def _parsed(statement: Statement) -> ast.Module | None:
+    """None for one that cannot run."""
+    try:
+        globals_in(statement[1])
+        return parse(statement)
+    except UNPARSABLE:
+        return None
 
 
-def _functions(value: Any) -> Iterator[FunctionType]:
-    """The code behind a function, a kernel or a class."""
-    if kernel := as_kernel(value):
-        yield kernel.function
-    elif isinstance(value, type):
-        for owner in value.__mro__:
-            for member in vars(owner).values():
-                member = member.fget if isinstance(member, property) else member
-                if not isinstance(member, type):
-                    yield from _functions(member)
-    elif isinstance(value, FunctionType):
-        yield value
-    if not isinstance(value, ModuleType | type) and (wrapped := getattr(value, "__wrapped__", None)):
-        yield from _functions(wrapped)
+def _imports(tree: ast.AST) -> Iterator[tuple[ast.stmt, str, str]]:
+    """Each import, with the name that it binds and the dotted path of what that then is."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            yield from ((node, bound_name(alias), f"{node.module}.{alias.name}") for alias in node.names)
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                yield node, bound_name(alias), alias.name if alias.asname else bound_name(alias)
+
+
+def _dotted(node: ast.AST) -> list[str]:
+    """`a.b.c` as its names. The first is "" if the expression begins with anything else."""
+    attributes: list[str] = []
+    while isinstance(node, ast.Attribute):
+        attributes.insert(0, node.attr)
+        node = node.value
+    return [node.id if isinstance(node, ast.Name) else "", *attributes]

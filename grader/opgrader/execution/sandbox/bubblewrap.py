@@ -33,7 +33,7 @@ def arguments(view: View, scratch: Path) -> list[str]:
     for node in view.nodes:
         options += ["--dev-bind", str(node), str(node)]
     options += ["--bind", str(scratch), str(scratch)]
-    return [*options, *(word for folder in sealed for word in ("--remount-ro", folder)), "--"]
+    return [*options, *(word for folder in sealed for word in ("--remount-ro", folder))]
 
 
 def _aliases(view: View) -> set[tuple[Path, bool]]:

@@ -6,15 +6,14 @@ import site
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 import opbook
+from opbook.core import cache
 from opbook.core.errors import DeviceError
 from opbook.devices import all_devices
 from opbook.native.build import host_compiler
-from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
+from opgrader.environment import DATA
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys", "/nix/store")
 _IN_ETC = (
@@ -22,7 +21,7 @@ _IN_ETC = (
     *("nsswitch.conf", "os-release", "passwd"),
 )
 _VARIABLES = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "CXX", "CPATH", "LIBRARY_PATH")
-_SOURCE_ROOTS = (Path(opbook.__file__).parents[1], Path(__file__).parents[3])  # an import lists them
+_SOURCE_ROOT = Path(opbook.__file__).parents[1]  # an import lists it
 
 
 @dataclass(frozen=True)
@@ -34,19 +33,17 @@ class View:
     nodes: tuple[Path, ...]  # of a real card
 
 
-def view_of(assignment: str | None, hidden: Iterable[Path], readable: Iterable[Path], devices: Iterable[str]) -> View:
+def view_of(hidden: Iterable[Path], readable: Iterable[Path], devices: Iterable[str], packages: Iterable[str]) -> View:
     toolchains = [toolchain for device in devices if (toolchain := all_devices()[device].toolchain)]
     libraries = [*map(Path, (*site.getsitepackages([sys.prefix, sys.base_prefix]), site.getusersitepackages()))]
     libraries += _listed_in("PYTHONPATH")
     software = [Path(sys.prefix), Path(sys.base_prefix), *libraries, *_listed_in("LD_LIBRARY_PATH"), *_compiler_home()]
     software += [toolchain.find()[1] for toolchain in toolchains]
-    # A later stage is scored on the earlier ones' solutions.
-    earlier = takewhile(lambda name: name != assignment, ASSIGNMENTS) if assignment else ()
-    shown = [*map(Path, _SYSTEM), *(Path("/etc", name) for name in _IN_ETC), *_SOURCE_ROOTS, *readable]
-    shown += [*(path for path in software if not Path.home().is_relative_to(path)), *map(lessons.source_of, earlier)]
-    # Every copy of the solutions, and the history and test answers of a checkout.
-    unseen = [*hidden, *(lessons.DATA / name for name in ("solutions", "tests", ".git"))]
-    unseen += [library / "opgrader" / "data" / "solutions" for library in libraries]
+    shown = [*map(Path, _SYSTEM), *(Path("/etc", name) for name in _IN_ETC), _SOURCE_ROOT, *readable]
+    shown += [path for path in software if not Path.home().is_relative_to(path)]
+    # The grader, with the solutions, history and test answers of a checkout, and every copy of the packages.
+    unseen = [*hidden, Path(__file__).parents[2], *(DATA / name for name in ("solutions", "tests", ".git"))]
+    unseen += [library / name for library in (*libraries, *_system_libraries()) for name in packages]
     nodes = [node for toolchain in toolchains for pattern in toolchain.nodes for node in Path("/dev").glob(pattern)]
     concealed = {path.resolve() for path in unseen if path.exists()}
     # Programs name a path as it was given, and its links must lead somewhere.
@@ -61,12 +58,16 @@ def environment(scratch: Path) -> dict[str, str]:
     wanted = {*_VARIABLES, *homes, *(name for name in os.environ if name.endswith("_VISIBLE_DEVICES"))}
     return {name: os.environ[name] for name in wanted if name in os.environ} | {
         "HOME": str(scratch),
-        "TMPDIR": str(scratch),
-        "XDG_CACHE_HOME": str(scratch / "cache"),
+        cache.VARIABLE: str(scratch / "cache"),
         "PYTHONPATH": os.pathsep.join(map(str, _listed_in("PYTHONPATH"))),
         "PYTHONUSERBASE": site.getuserbase(),
         "PIP_NO_INDEX": "1",  # or `!pip install` would keep trying for a while
     }
+
+
+def _system_libraries() -> list[Path]:
+    """Those of other Pythons, whose PyTorch would do as well."""
+    return [found for root in ("/usr", "/usr/local") for found in Path(root).glob("lib*/python3*/*-packages")]
 
 
 def _listed_in(variable: str) -> list[Path]:

@@ -13,12 +13,12 @@ from distributed import Client, KilledWorker, Security, Status, Worker, WorkerPl
 from opbook.core.errors import Trouble
 from opbook.devices import all_devices
 from opgrader import terminal
+from opgrader.catalog import why_not_here
 from opgrader.environment import build_id
 from opgrader.errors import UsageError
 from opgrader.execution.job import Job, Run
 from opgrader.execution.run import run
 from opgrader.execution.sandbox import Sandbox
-from opgrader.tasks import why_not_here
 
 _CONNECT_SECONDS = 15
 

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 import psutil
 
 from opbook.core.errors import Trouble
+from opgrader.catalog import why_not_here
 from opgrader.environment import skip_slow_imports
-from opgrader.tasks import why_not_here
 
 if TYPE_CHECKING:
     from opgrader.execution.job import Job, Run

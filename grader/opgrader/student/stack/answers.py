@@ -3,36 +3,23 @@
 import contextlib
 import importlib
 import io
-import re
 import sys
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 from opbook.ops.plain import PLAIN
-from opbook.runners.outcomes import as_fault
+from opbook.runners.program import Namespace
+from opgrader.catalog import ASSIGNMENTS, TASKS
 from opgrader.errors import UsageError
-from opgrader.execution import outside
-from opgrader.judging.spec import Namespace
-from opgrader.notebooks import cpp_cells, lessons
+from opgrader.notebooks import lessons
+from opgrader.notebooks.answers import Answers, read
 from opgrader.notebooks.files import read_notebook
+from opgrader.notebooks.lessons import INFERENCE, OPS, solutions
 from opgrader.notebooks.rebuild import rebuild
-from opgrader.tasks import ASSIGNMENTS, TASKS
-
-RUNTIME, OPS, INFERENCE, CUDA = "1-runtime", "2-ops", "3-inference", "4-port-cuda"
-# Under this key, a student's namespace has the error of each task whose cell could not be run.
-FAULTS = "<faults>"
 
 # The answers that a running model is made of.
 _OF_THE_RUNTIME = [TASKS[f"runtime.{name}"] for name in ("device", "allocator", "strides", "view", "dispatch")]
 PARTS = (*_OF_THE_RUNTIME, *(task for task in ASSIGNMENTS[OPS] if task.names[0] in PLAIN), *ASSIGNMENTS[INFERENCE])
-
-
-@cache
-def solutions(assignment: str) -> Namespace:
-    # Under this name, an error is traced past these lines to the student's.
-    return lessons.load_answers(lessons.solved(assignment), module=__name__)
 
 
 def workbook_at(path: Path) -> Path:
@@ -45,45 +32,21 @@ def answers_to(assignment: str, workbook: str | Path | None) -> Namespace:
     return solutions(assignment) if workbook is None else own_answers(Path(workbook), assignment)
 
 
-def own_answers(workbook: Path, assignment: str) -> Namespace:
-    """Runs the cells that the grader would, in this process. As there, a cell that fails does not stop the rest."""
-    workbook = workbook_at(workbook)
-    if not (path := lessons.notebook_in(workbook, assignment)).is_file():
+def written_in(assignment: str, workbook: str | Path | None) -> Answers:
+    """What the grader would read from a workbook's notebook. With no workbook, the solutions."""
+    if workbook is None:
+        return lessons.solved_answers(assignment)
+    if not (path := lessons.notebook_in(workbook := workbook_at(Path(workbook)), assignment)).is_file():
         raise UsageError(f"{workbook} is not a whole workbook: it has no {assignment}/{path.name}.")
     tasks = ASSIGNMENTS[assignment]
-    namespace: Namespace = {"__name__": "__main__", FAULTS: {}}
-    notebook = rebuild(lessons.blank(assignment), read_notebook(path), tasks)
-    if not any(task.in_python for task in tasks):
-        return next(namespace for task, namespace in outside.walk(notebook) if task is None)
-    with contextlib.redirect_stdout(io.StringIO()), _importing_from(path.parent):
-        for cell in lessons.code_to_load(notebook):
-            try:
-                lessons.run_cell(cell.id, _without_magics(cell.source), namespace)
-            except (Exception, SystemExit) as error:
-                namespace[FAULTS] |= {task.id: as_fault(error) for task in tasks if task.defined_in(cell.source)}
-            namespace["check"] = _NoChecks()
-    return namespace
+    return read(lessons.without_demos(rebuild(lessons.blank(assignment), read_notebook(path), tasks)), tasks)
 
 
-class _NoChecks:
-    """A student's extra checks, and the demonstrations that wait for them, would only cost time."""
-
-    def __call__(self, *_: Any, **__: Any) -> bool:
-        return False
-
-    def __getattr__(self, _: str) -> "_NoChecks":
-        return self
-
-
-def _without_magics(source: str) -> str:
-    """`%%time` and `!pip` mean nothing outside IPython. The lines keep their numbers."""
-    if cpp_cells.parse(source):
-        return source
-    try:
-        compile(source, "<string>", "exec")
-    except SyntaxError:
-        return re.sub(r"^([ \t]*)(?:%%?|!)[A-Za-z].*$", r"\1pass", source, flags=re.MULTILINE)
-    return source
+def own_answers(workbook: Path, assignment: str) -> Namespace:
+    """Runs those cells in this process. A statement that fails does not stop the rest."""
+    answers = written_in(assignment, workbook)
+    with contextlib.redirect_stdout(io.StringIO()), _importing_from(workbook_at(workbook) / assignment):
+        return lessons.load(answers)
 
 
 @contextlib.contextmanager

@@ -6,11 +6,22 @@ from types import SimpleNamespace
 from typing import Any
 
 from opbook.core.dtypes import DTYPES, DType
+from opbook.devices.ascend.language import ASCEND_C
+from opbook.devices.ascend.port import ascend_port
 from opbook.devices.cpu.port import cpu_port
+from opbook.devices.cuda.port import cuda_port
 from opbook.inference.ops import Ops
 from opbook.native.cell import Cells
+from opbook.native.compile import Target
 from opbook.ops.plain import PLAIN
+from opgrader.catalog import ASSIGNMENTS, choose_device, find_assignment, find_device, model_on
 from opgrader.errors import UsageError, unknown
+from opgrader.notebooks.answers import Answers
+from opgrader.notebooks.cpp_cells import answer_in
+from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions
+from opgrader.student.reports import result_of
+from opgrader.student.stack.answers import PARTS, answers_to, written_in
+from opgrader.tasks.cuda.efficiency import COALESCING
 
 
 def make_ops(
@@ -21,13 +32,10 @@ def make_ops(
     On the CPU, `kernels` take the place of those of the same name. On another device, a notebook's `cuda_cells` or
     `ascendc_cells` can take the place of its port. "auto" is a CUDA card if there is one, and otherwise its simulator.
     """
-    from opgrader.student.stack.answers import INFERENCE, OPS, PARTS, RUNTIME, answers_to
-    from opgrader.tasks import ASSIGNMENTS, choose_device, find_device, model_on
-
     if dtype not in DTYPES.values():
         raise unknown("dtype", str(dtype), DTYPES)
-    for name in kernels.keys() - PLAIN.keys():
-        raise unknown("operator", name, PLAIN)
+    if strangers := kernels.keys() - PLAIN.keys():
+        raise unknown("operator", min(strangers), PLAIN)
     on_cpu = find_device(device) == "cpu"
     if cells if on_cpu else kernels:
         raise UsageError("Python kernels are for the device cpu, and cells for a C++ device, such as nvidia-sim.")
@@ -38,15 +46,14 @@ def make_ops(
     if on_cpu:
         return ops_from(runtime, ops | kernels, dtype)
     assignment, ported = model_on(find_device(device))
-    cells = cells or ported.cells_in(answers_to(assignment, workbook))
-    return ported.ops_for_a_real_model(runtime, cells, dtype, choose_device(ported, device))
+    answers = written_in(assignment, workbook) if cells is None else Answers()
+    if cells is not None and ported.language:
+        answers.cpp[ported.language.magic] = cells
+    return ported_ops(runtime, answers, dtype, choose_device(ported, device))
 
 
 def load_stage(assignment: str, workbook: str | Path | None = None) -> SimpleNamespace:
     """What an earlier notebook defines: its solutions, or the answers in a workbook."""
-    from opgrader.student.stack.answers import answers_to
-    from opgrader.tasks import find_assignment
-
     names = answers_to(find_assignment(assignment), workbook)
     return SimpleNamespace(**{name: value for name, value in names.items() if name.isidentifier() and name[0] != "_"})
 
@@ -55,8 +62,14 @@ def ops_from(runtime: Mapping[str, Any], kernels: Mapping[str, Any], dtype: DTyp
     return Ops(runtime, cpu_port({op: kernels[op] for op in PLAIN}), dtype)
 
 
-def plain_ops(dtype: DType) -> Ops:
-    """What checks run a model on: the solved runtime, with operators in NumPy."""
-    from opgrader.student.stack.answers import RUNTIME, solutions
-
-    return Ops(solutions(RUNTIME), cpu_port({}), dtype)
+def ported_ops(runtime: Mapping[str, Any], answers: Answers, dtype: DType, device: str) -> Ops:
+    """Operators on a C++ device, for a real model."""
+    ported = model_on(device)[1]
+    assert ported.language
+    written = answers.cpp[ported.language.magic]
+    cells = {part.functions[0].name: answer_in(written, part) for part in ported.parts}
+    if ported.language is ASCEND_C:
+        return Ops(runtime, ascend_port(cpu_port(solutions(OPS)), device, cells)[0], dtype)
+    if result_of(COALESCING, answers, device=device).status == "pass":  # then one row goes through matvec
+        cells["matvec"] = answer_in(written, COALESCING)
+    return Ops(runtime, cuda_port(Target(device, checked=False), answer_in(written, ported.parts[0]), cells), dtype)

@@ -13,11 +13,12 @@ from numba.core.event import install_timer
 from opbook import Checkpoint, DType, Replay, Sampling, Tensor
 from opbook.inference.checkpoints.weights import HEAD, weight_shapes
 from opbook.inference.memory import as_argument
+from opgrader.catalog import model_on
 from opgrader.errors import UsageError
-from opgrader.student.stack.answers import INFERENCE, OPS, RUNTIME, solutions
-from opgrader.student.stack.assemble import ops_from
-from opgrader.student.stack.trial import Answers
-from opgrader.tasks import model_on
+from opgrader.notebooks.answers import Answers
+from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions, solved_answers
+from opgrader.student.stack.assemble import ops_from, ported_ops
+from opgrader.student.stack.trial import Stack
 
 # A longer prompt is fed in pieces, so that its temporaries do not grow with it.
 _PIECE = 256
@@ -42,19 +43,23 @@ class Reply:
 
 
 class Engine:
-    """With no `answers`, it runs the solutions and the lesson's tuned `linear`."""
+    """With no `answers`, it runs the solutions and the lesson's tuned `linear`. `port` is the C++ for `device`."""
 
     def __init__(
-        self, checkpoint: Checkpoint, dtype: DType, capacity: int, answers: Answers | None = None, device: str = "cpu"
+        self,
+        checkpoint: Checkpoint,
+        dtype: DType,
+        capacity: int,
+        answers: Stack | None = None,
+        device: str = "cpu",
+        port: Answers | None = None,
     ) -> None:
         _refuse_if_too_large(checkpoint, dtype, capacity)
         runtime, kernels, lesson = (answers[a] if answers else solutions(a) for a in (RUNTIME, OPS, INFERENCE))
         if device == "cpu":
             ops = ops_from(runtime, kernels if answers else kernels | {"linear": lesson["tuned_linear"]}, dtype)
         else:
-            assignment, ported = model_on(device)
-            cells = ported.cells_in(answers[assignment] if answers else solutions(assignment))
-            ops = ported.ops_for_a_real_model(runtime, cells, dtype, device)
+            ops = ported_ops(runtime, port or solved_answers(model_on(device)[0]), dtype, device)
         self.model = _Feeder(lesson["Model"](ops, checkpoint.config, lesson["load_weights"](ops, checkpoint)))
         self._conversation = lesson["Conversation"](self.model, capacity)
         self.cache = self._conversation.cache

@@ -15,15 +15,17 @@ from opbook.devices.cpu.port import cpu_port
 from opbook.inference.checkpoints.config import parse_config
 from opbook.inference.memory import as_argument
 from opbook.inference.ops import Call, Ops
+from opbook.runners import small
 from opbook.runners.outcomes import as_fault
+from opbook.runners.program import Namespace
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.judging.report import Report
 from opgrader.judging.results import Finding, Result, Status
-from opgrader.judging.spec import Namespace, Task, standing_in
-from opgrader.student.stack.answers import FAULTS, INFERENCE, OPS, PARTS, RUNTIME, solutions
-from opgrader.tasks import ASSIGNMENTS
-from opgrader.tasks.model import small
+from opgrader.judging.spec import Task
+from opgrader.notebooks.lessons import FAULTS, INFERENCE, OPS, RUNTIME, solutions
+from opgrader.student.stack.answers import PARTS
 
-Answers = Mapping[str, Namespace]  # by assignment
+Stack = Mapping[str, Namespace]  # by assignment
 
 NAME = "your own stack"
 # As a share of the largest value. Right kernels in f32 stay a hundred times closer.
@@ -40,7 +42,7 @@ class _Run:
         return self.tokens == good.tokens and all(map(_close, self.logits, good.logits))
 
 
-def try_stack(answers: Answers) -> Report:
+def try_stack(answers: Stack) -> Report:
     """Kernels run with their index checks, so a wrong one cannot take the process down."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, contextlib.redirect_stdout(io.StringIO()):
         settings = small.qwen2(rng := np.random.default_rng(0))
@@ -55,7 +57,7 @@ def try_stack(answers: Answers) -> Report:
     return Report(Result(NAME, "cpu", status, 0, 0, tuple(findings)), summary=summary)
 
 
-def _findings(checkpoint: Checkpoint, answers: Answers) -> Iterator[Finding]:
+def _findings(checkpoint: Checkpoint, answers: Stack) -> Iterator[Finding]:
     good = _run(checkpoint, answers, [])
     if (together := _trouble(checkpoint, answers, PARTS, good)) is None:
         return
@@ -68,11 +70,11 @@ def _findings(checkpoint: Checkpoint, answers: Answers) -> Iterator[Finding]:
         yield replace(together, case="all answers together", causes=(cause,))
 
 
-def _trouble(checkpoint: Checkpoint, answers: Answers, own: Collection[Task], good: _Run) -> Finding | None:
+def _trouble(checkpoint: Checkpoint, answers: Stack, own: Collection[Task], good: _Run) -> Finding | None:
     for assignment, namespace in answers.items():
         for task in (task for task in ASSIGNMENTS[assignment] if task in own):
-            if any(name not in namespace for name in task.names):
-                fault = namespace.get(FAULTS, {}).get(task.id)
+            if missing := [name for name in task.names if name not in namespace]:
+                fault = namespace.get(FAULTS, {}).get(missing[0])
                 return Finding(*fault.args) if fault else Finding("unanswered", f"{task.id} is not defined")
     try:
         run = _run(checkpoint, answers, own)
@@ -88,7 +90,7 @@ def _trouble(checkpoint: Checkpoint, answers: Answers, own: Collection[Task], go
     return Finding("wrong-value", "the model's logits or tokens are wrong")
 
 
-def _run(checkpoint: Checkpoint, answers: Answers, own: Collection[Task]) -> _Run:
+def _run(checkpoint: Checkpoint, answers: Stack, own: Collection[Task]) -> _Run:
     """With the student's answers to the tasks in `own`. The rest are the solutions, and operators in NumPy."""
     with contextlib.ExitStack() as patches:
         for assignment, theirs in answers.items():
@@ -96,10 +98,23 @@ def _run(checkpoint: Checkpoint, answers: Answers, own: Collection[Task]) -> _Ru
             mixed = {name: (theirs if task in own else ours)[name] for task in tasks for name in task.names}
             # An answer finds the others through its own notebook's names.
             for namespace in (theirs, ours):
-                patches.enter_context(standing_in(namespace, mixed))
+                patches.enter_context(_standing_in(namespace, mixed))
         kernels = {name: answers[OPS][name] for task in ASSIGNMENTS[OPS] if task in own for name in task.names}
         ops = Ops(solutions(RUNTIME), cpu_port(kernels, checked=True), f32)
         return _exercise(solutions(INFERENCE), ops, checkpoint)
+
+
+@contextlib.contextmanager
+def _standing_in(namespace: Namespace, parts: Namespace) -> Iterator[None]:
+    """For a while, whatever was defined in `namespace` finds these under their names."""
+    originals = {name: namespace[name] for name in parts if name in namespace}
+    namespace.update(parts)
+    try:
+        yield
+    finally:
+        for name in parts:
+            namespace.pop(name, None)
+        namespace.update(originals)
 
 
 def _exercise(lesson: Namespace, ops: Ops, checkpoint: Checkpoint) -> _Run:

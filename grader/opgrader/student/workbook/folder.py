@@ -8,12 +8,12 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
 from opgrader.notebooks.files import read_json
 from opgrader.student.stack.answers import workbook_at
 from opgrader.student.workbook import update
-from opgrader.tasks import ASSIGNMENTS
 
 USUAL = Path("workbook")
 BACKUPS = "backups"

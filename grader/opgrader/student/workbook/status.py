@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from opbook.devices import all_devices
+from opgrader.catalog import ASSIGNMENTS, SUMMARIES
 from opgrader.errors import UsageError
 from opgrader.judging.spec import Task
 from opgrader.notebooks import lessons
 from opgrader.notebooks.files import names_and_sources, read_json
-from opgrader.tasks import ASSIGNMENTS, SUMMARIES
 
 State = Literal["passed", "failing", "unchecked", "unanswered"]
 

@@ -7,12 +7,13 @@ import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.limits import Limits
 from opgrader.notebooks import lessons
+from opgrader.notebooks.answers import defines
 from opgrader.notebooks.files import read_json, read_notebook
 from opgrader.student.check_file import assignment_of
-from opgrader.tasks import ASSIGNMENTS
 
 # Outputs are left out of the zip, so a notebook may be larger here than the grader would take.
 _MOST_MB = 5 * Limits.notebook_mb
@@ -39,7 +40,7 @@ def notebooks_in(workbook: Path, wanted: list[str]) -> dict[str, Path]:
 def _is_begun(path: Path, assignment: str) -> bool:
     given = {cell.source for cell in lessons.blank(assignment).cells}
     written = [cell.source for cell in read_notebook(path, _MOST_MB).cells if cell.source not in given]
-    return any(task.defined_in(source) for task in ASSIGNMENTS[assignment] for source in written)
+    return any(defines(source, task) for task in ASSIGNMENTS[assignment] for source in written)
 
 
 def pack(notebooks: Mapping[str, Path], output: Path, check: Callable[[str, Path], None]) -> None:

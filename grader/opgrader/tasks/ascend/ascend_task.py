@@ -1,20 +1,18 @@
 """An Ascend C answer, and what to say about its findings."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from opbook.devices.ascend.language import ASCEND_C
-from opbook.native.cell import Cell
-from opbook.native.diagnostics import Library
-from opbook.native.session import Session
+from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case
-from opgrader.tasks.native.vector_task import VectorCoreTask
-
-_TALLY = "computed", "multiplied", "in_registers", "by_threads", "threads", "copied_out", "stored"
+from opgrader.judging.spec import Case, Drawing, Spec, Task
+from opgrader.tasks.native.launcher_task import advising, draw_trace, judge_launcher
+from opgrader.tasks.native.vector_task import by_vector_calls
 
 ADVICE = {
     "misaligned": "cut the data only at multiples of 32 bytes. For the last piece, round the length up if the buffer "
@@ -58,33 +56,28 @@ IN_ANY_KERNEL = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class AscendTask(VectorCoreTask):
-    advice: Mapping[str, str] = field(default_factory=lambda: ADVICE)
-
-    language, advice_by_pattern = ASCEND_C, _ADVICE_BY_PATTERN | IN_ANY_KERNEL
-
-    def call(self, session: Session, library: Library, inputs: Any, tracing: bool) -> dict[str, np.ndarray]:
-        session.call("opbook_ascend_set_device")
-        return super().call(session, library, inputs, tracing)
-
-    def examine(self, session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
-        session.call("opbook_ascend_tally")
-        return dict(zip(_TALLY, map(int, session.reply.split()), strict=True))
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        out = observed["outputs"][self.outputs[0]]
-        return (self._explained(finding, observed["notes"], out) for finding in super().judge(case, observed))
-
-    def _explained(self, finding: Finding, notes: Mapping[str, Any], out: np.ndarray) -> Finding:
-        """What was harmless in itself is the cause, now that the result is wrong."""
+def judge_ascend(formula: Formula, case: Case, observed: Any) -> Iterator[Finding]:
+    """What was harmless in itself is the cause, now that the result is wrong."""
+    out, notes = observed["outputs"][formula.outputs[0]], observed["notes"]
+    for finding in judge_launcher(formula, case, observed):
         if finding.kind == "wrong-value" and "undefined" in notes and np.isnan(out).any():
-            return Finding("uninitialized", *notes["undefined"])
-        if finding.kind == "wrong-value" and "rough" in notes and not finding.causes:
+            finding = Finding("uninitialized", *notes["undefined"])
+        elif finding.kind == "wrong-value" and "rough" in notes and not finding.causes:
             message, line, code = notes["rough"]
-            return replace(finding, message=f"{finding.message}. In {message}", line=line, code=code)
-        return finding
+            finding = replace(finding, text=f"{finding.message}. In {message}", line=line, code=code)
+        yield finding
 
-    def case_to_draw(self, drawn: tuple[Case, ...]) -> Case:
-        """The one that is scored on its timeline, or else the largest in f32."""
-        return max(drawn, key=lambda case: ("counted" in case.inputs, case.inputs["dtype"] == "f32", case.size))
+
+def _case_to_draw(drawn: tuple[Case, ...]) -> Case:
+    """The one that is scored on its timeline, or else the largest in f32."""
+    return max(drawn, key=lambda case: ("counted" in case.inputs, case.inputs["dtype"] == "f32", case.size))
+
+
+def ascend_spec(formula: Formula, advice: Mapping[str, str] = ADVICE, **changes: Any) -> Spec:
+    advise = advising(advice, _ADVICE_BY_PATTERN | IN_ANY_KERNEL)
+    usual = {"judge": partial(judge_ascend, formula), "goals": (by_vector_calls,), "advise": advise}
+    return formula.spec(**usual | changes)
+
+
+def ascend_task(runner: str = "ascend:launcher", **fields: Any) -> Task:
+    return Task(runner=runner, language=ASCEND_C, drawings={"timeline": Drawing(_case_to_draw, draw_trace)}, **fields)

@@ -1,22 +1,19 @@
 """A task that is scored on the timeline's cycles. Each group has cases that must simply be right, too."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from opbook.core.draws import Rng, normal, odd
 from opbook.core.dtypes import f32
-from opbook.devices.ascend.functions import on_a_stream, on_whole_arrays
-from opbook.devices.ascend.language import ASCEND_C
-from opbook.devices.ascend.timeline import BYTES_A_CYCLE, COPY_IN, VECTOR
-from opbook.native.cell import Cell
-from opbook.native.session import Session
-from opgrader.judging.formula import Mistake
-from opgrader.judging.numbers import U32, Rng, normal, odd
+from opbook.core.messages import Text
+from opbook.devices.ascend.timeline import BYTES_A_CYCLE, COPY_IN
+from opgrader.judging.bounds import U32
+from opgrader.judging.formula import Formula, Mistake
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
-from opgrader.tasks.ascend.ascend_task import AscendTask
-
-COSH = on_a_stream("cosh_custom", "float* out, const float* x", "n", on_whole_arrays)
+from opgrader.tasks.ascend.ascend_task import ascend_spec, ascend_task
+from opgrader.tasks.native.vector_task import by_vector_calls
 
 COUNTED_LENGTH = 131_072
 FLOOR = COUNTED_LENGTH * f32.itemsize // BYTES_A_CYCLE[COPY_IN]
@@ -31,35 +28,26 @@ _TOO_SMALL = "the tiles are too small, so much of the time goes on starting copi
 _TOO_LARGE = "the tiles are too large: nothing overlaps the first copy in, or the last tile's work."
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class DoubleBufferTask(AscendTask):
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for group in MOST_CYCLES:
-            for n in (8, 8 * odd(rng, 3, 99), 8 * odd(rng, 4100, 4200), COUNTED_LENGTH):
-                case = replace(self.case(f32, {"x": normal(rng, n, f32, 3)}), group=group)
-                yield replace(case, inputs=case.inputs | {"counted": group}) if n == COUNTED_LENGTH else case
+def cases(rng: Rng) -> Iterator[Case]:
+    for group in MOST_CYCLES:
+        for n in (8, 8 * odd(rng, 3, 99), 8 * odd(rng, 4100, 4200), COUNTED_LENGTH):
+            case = replace(FORMULA.case(f32, {"x": normal(rng, n, f32, 3)}), group=group)
+            yield replace(case, inputs=case.inputs | {"counted": group}) if n == COUNTED_LENGTH else case
 
-    def examine(self, session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
-        cores = ASCEND_C.trace(session).cores
-        return super().examine(session, cell, inputs) | {
-            "cycles": sum(core.cycles for core in cores),
-            "copying": sum(core.busy(COPY_IN) for core in cores),
-            "computing": sum(core.busy(VECTOR) for core in cores),
-        }
 
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        yield from (findings := list(super().judge(case, observed)))
-        if findings or observed["faulted"] or "counted" not in case.inputs:
-            return
-        cycles, most = observed["cycles"], MOST_CYCLES[case.group]
-        if observed["copying"] < FLOOR or observed["copied_out"] < observed["stored"]:
-            yield Finding("forbidden", "the data does not all pass through the copy pipes, which are what is counted")
-        elif cycles > most:
-            message = f"it takes {cycles:,} cycles in the model, and may take at most {most:,}"
-            yield Finding("wasted-work", message, causes=(_cause(cycles, observed["copying"], observed["computing"]),))
+def few_cycles(case: Case, observed: Any) -> Iterator[Finding]:
+    if "counted" not in case.inputs:
+        return
+    cycles, most = observed["cycles"], MOST_CYCLES[case.group]
+    if observed["copying"] < FLOOR or observed["copied_out"] < observed["stored"]:
+        yield Finding("forbidden", "the data does not all pass through the copy pipes, which are what is counted")
+    elif cycles > most:
+        message = f"it takes {cycles:,} cycles in the model, and may take at most {most:,}"
+        yield Finding("wasted-work", message, causes=(_cause(cycles, observed["copying"], observed["computing"]),))
 
-    def advise(self, finding: Finding) -> str:
-        return finding.causes[0] if finding.kind == "wasted-work" and finding.causes else super().advise(finding)
+
+def advise(finding: Finding) -> Text:
+    return finding.causes[0] if finding.kind == "wasted-work" and finding.causes else _SPEC.advise(finding)
 
 
 def _cause(cycles: int, copying: int, computing: int) -> str:
@@ -70,11 +58,7 @@ def _cause(cycles: int, copying: int, computing: int) -> str:
     return "the vector unit is the slowest pipe. Can it do with fewer calls?" if computing > copying else _TOO_LARGE
 
 
-TASK = DoubleBufferTask(
-    id="ascend.double_buffer",
-    points=4,
-    functions=(COSH,),
-    draws=lambda *_: (),
+FORMULA = Formula(
     reference=lambda x: x.cosh(),
     error=lambda x: 8 * U32 * x.cosh(),
     mistakes=(
@@ -84,3 +68,5 @@ TASK = DoubleBufferTask(
         Mistake("both exponentials are of -x. Take Exp of x before you negate it.", lambda x: (-x).exp()),
     ),
 )
+_SPEC = ascend_spec(FORMULA, cases=cases, goals=(by_vector_calls, few_cycles))
+TASK = ascend_task(id="ascend.double_buffer", points=4, spec=replace(_SPEC, advise=advise))

@@ -1,46 +1,29 @@
 """The MulCustom challenge as it was set, and then for any length. Both call `kernel_mul`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from opbook.core import watchdog
+from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import f32
-from opbook.core.errors import Fault
-from opbook.devices.ascend.functions import KERNEL_MUL, call_kernel_mul
-from opbook.native.diagnostics import Library
-from opbook.native.session import Session
-from opgrader.judging.formula import Mistake, Tensor
-from opgrader.judging.numbers import Rng, between, normal, odd, some_scale
-from opgrader.judging.spec import Case
-from opgrader.tasks.ascend.ascend_task import AscendTask
+from opgrader.judging.formula import Formula, Mistake, Tensor
+from opgrader.judging.spec import Case, Task
+from opgrader.tasks.ascend.ascend_task import ascend_spec, ascend_task
 
 CHALLENGE = 16_384
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class MulTask(AscendTask):
-    lengths: Callable[[Rng], dict[str, list[int]]]  # by group
+def mul_task(lengths: Callable[[Rng], dict[str, list[int]]], mistakes: tuple[Mistake, ...], **fields: Any) -> Task:
+    """`lengths` are by group."""
+    formula = Formula(reference=lambda x, y: x * y, mistakes=mistakes, outputs=("z",))
 
-    fresh = True
-
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for group, lengths in self.lengths(rng).items():
-            for n in lengths:
+    def cases(rng: Rng) -> Iterator[Case]:
+        for group, drawn in lengths(rng).items():
+            for n in drawn:
                 x, y = (normal(rng, n, f32, some_scale(rng, 0.01, 100)) for _ in "xy")
-                yield replace(self.case(f32, {"x": x, "y": y}), group=group, label=f"length {n}")
+                yield replace(formula.case(f32, {"x": x, "y": y}), group=group, label=f"length {n}")
 
-    def call(self, session: Session, library: Library, inputs: Any, tracing: bool) -> dict[str, np.ndarray]:
-        if library.cell.mentions("aclrtSetDevice|aclrtCreateContext"):  # perhaps in its main, which is not run
-            session.call("opbook_ascend_set_device")
-        session.start_trace(tracing)
-        x, y = inputs["arguments"].values()
-        z = call_kernel_mul(session, session.load(library), x, y, watchdog.LOOP_SECONDS)
-        if len(z) != len(x):
-            raise Fault("wrong-value", f"kernel_mul returns {len(z)} elements, expected {len(x)}")
-        return {"z": z}
+    return ascend_task("ascend:mul", points=6, spec=ascend_spec(formula, cases=cases), **fields)
 
 
 def repeating(parts: int) -> Callable[..., Tensor]:
@@ -81,21 +64,14 @@ def any_length(rng: Rng) -> dict[str, list[int]]:
     }
 
 
-CUSTOM = MulTask(
-    id="ascend.mul_custom",
-    points=6,
-    functions=(KERNEL_MUL,),
-    not_in="mul_any_length.asc",
-    outputs=("z",),
-    lengths=lambda _: {"the challenge": [CHALLENGE] * 3},
-    draws=lambda *_: (),
-    reference=lambda x, y: x * y,
-    mistakes=(
+CUSTOM = mul_task(
+    lambda _: {"the challenge": [CHALLENGE] * 3},
+    (
         *_ARITHMETIC,
         *(mistake for cores in (2, 4, 8, 16, 32) for mistake in _of_the_first_core(cores)),
         *map(_of_the_first_tile, (2, 4, 8, 16)),
     ),
+    id="ascend.mul_custom",
+    not_in="mul_any_length.asc",
 )
-ANY_LENGTH = replace(
-    CUSTOM, id="ascend.mul_any_length", not_in="mul_custom.asc", lengths=any_length, mistakes=_ARITHMETIC
-)
+ANY_LENGTH = mul_task(any_length, _ARITHMETIC, id="ascend.mul_any_length", not_in="mul_custom.asc")

@@ -1,14 +1,13 @@
 """A division in bf16, and three of the operators of `2-ops`, as Ascend C launchers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, bf16, f16
-from opbook.devices.ascend.functions import OPERATORS, on_a_stream, on_whole_arrays
-from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw, flattened
-from opgrader.judging.numbers import Rng, between, normal, odd, rounded, some_scale
-from opgrader.judging.spec import Case
-from opgrader.tasks.ascend.ascend_task import ADVICE, AscendTask
+from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, flattened
+from opgrader.judging.spec import Case, Task
+from opgrader.tasks.ascend.ascend_task import ADVICE, ascend_spec, ascend_task
 from opgrader.tasks.native.vector_task import IN_FLOAT, rounding_mistakes
 from opgrader.tasks.ops import add, rms_norm, swiglu
 
@@ -30,23 +29,15 @@ _ROUNDINGS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Bf16Task(AscendTask):
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for n in (16, 16 * odd(rng, 3, 9), 2048, 16 * odd(rng, 4100, 4200)):
-            # Past the range of f16, which is not a way round.
-            a = normal(rng, n, bf16, some_scale(rng, 1e-3, 1e6, n))
-            b = rounded(rng.choice([-1, 1], n) * some_scale(rng, 1e-2, 1e2, n), bf16)
-            yield self.case(bf16, {"a": a, "b": b})
+def div_cases(rng: Rng) -> Iterator[Case]:
+    for n in (16, 16 * odd(rng, 3, 9), 2048, 16 * odd(rng, 4100, 4200)):
+        # Past the range of f16, which is not a way round.
+        a = normal(rng, n, bf16, some_scale(rng, 1e-3, 1e6, n))
+        b = rounded(rng.choice([-1, 1], n) * some_scale(rng, 1e-2, 1e2, n), bf16)
+        yield DIV.case(bf16, {"a": a, "b": b})
 
 
-_DIV = on_a_stream("div_bf16", "bfloat16_t* out, const bfloat16_t* a, const bfloat16_t* b", "n", on_whole_arrays)
-BF16_DIV = Bf16Task(
-    id="ascend.bf16_div",
-    points=4,
-    functions=(replace(_DIV, dtype="bf16"),),
-    beyond=NO_BF16,
-    draws=lambda *_: (),
+DIV = Formula(
     reference=lambda a, b: a / b,
     mistakes=(
         Mistake("b is divided by a. Div(dst, a, b, count) gives a / b.", lambda a, b: b / a),
@@ -54,6 +45,7 @@ BF16_DIV = Bf16Task(
         *rounding_mistakes(lambda a, b: a / b, (bf16,), _ROUNDINGS),
     ),
 )
+BF16_DIV = ascend_task(id="ascend.bf16_div", points=4, spec=ascend_spec(DIV, cases=div_cases), beyond=NO_BF16)
 
 
 def long_length(rng: Rng) -> int:
@@ -85,28 +77,20 @@ def with_the_filler(item_bytes: int) -> Mistake:
     return Mistake("the sum takes in DataCopyPad's filler, which repeats the first element. Sum just d.", reference)
 
 
-def ported(cpu: KernelTask, points: int, draws: Callable[..., Iterator[Draw]], *mistakes: Mistake) -> AscendTask:
-    return AscendTask(
-        id=f"ascend.{cpu.names[0]}",
-        points=points,
-        functions=(OPERATORS[cpu.names[0]],),
-        beyond=NOR_PADDING,
-        draws=draws,
-        reference=cpu.reference,
-        error=cpu.error,
-        mistakes=(*cpu.mistakes, *mistakes),
-        symptoms={**cpu.symptoms, HALF: IN_FLOAT},
-        advice=ADVICE | {"misaligned": _NOT_OURS, "out-of-bounds": _PAST_THE_END},
-    )
+def ported(name: str, cpu: Formula, points: int, draws: Callable[..., Iterator[Draw]], *mistakes: Mistake) -> Task:
+    formula = replace(cpu, draws=draws, mistakes=(*cpu.mistakes, *mistakes), symptoms={**cpu.symptoms, HALF: IN_FLOAT})
+    spec = ascend_spec(formula, ADVICE | {"misaligned": _NOT_OURS, "out-of-bounds": _PAST_THE_END})
+    return ascend_task(id=f"ascend.{name}", points=points, spec=spec, beyond=NOR_PADDING)
 
 
 TASKS = (
     ported(
-        replace(add.TASK, mistakes=add.TASK.mistakes[:2]),
+        "add",
+        replace(add.FORMULA, mistakes=add.FORMULA.mistakes[:2]),
         3,
         add_draws,
         *rounding_mistakes(lambda a, b: a + b, (f16, bf16), _ROUNDINGS),
     ),
-    ported(swiglu.TASK, 3, swiglu_draws),
-    ported(rms_norm.TASK, 6, rms_norm_draws, with_the_filler(2), with_the_filler(4)),
+    ported("swiglu", swiglu.FORMULA, 3, swiglu_draws),
+    ported("rms_norm", rms_norm.FORMULA, 6, rms_norm_draws, with_the_filler(2), with_the_filler(4)),
 )

@@ -1,27 +1,18 @@
 """Two tasks that are scored on the simulator's counters. Every group has cases that must simply be right, too."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import DTYPES, DType, f32
-from opbook.devices.cuda.counters import SECTOR, Trace
-from opbook.devices.cuda.functions import MATVEC
-from opbook.native.functions import launcher
-from opgrader.judging.formula import Mistake, Tensor
-from opgrader.judging.numbers import Rng, between, normal, odd, some_scale
+from opbook.devices.cuda.counters import SECTOR
+from opgrader.judging.formula import Formula, Mistake, Tensor
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
-from opgrader.tasks.cuda.launcher_task import CudaTask
+from opgrader.tasks.cuda.launcher_task import cuda_task
 from opgrader.tasks.cuda.operators import in_cpp
 from opgrader.tasks.ops import linear
-
-MATMUL = launcher(
-    "matmul",
-    "float* out, const float* x, const float* weight",
-    "m, n, k",
-    lambda out, x, weight: (out, x, weight, *out.shape, x.shape[1]),
-)
 
 MOST_TRANSACTIONS = 1.5  # times the fewest
 TILES, BANKS, REGISTERS = "tiles", "no bank conflicts", "register blocks"
@@ -46,105 +37,86 @@ def uncounted(needed: int, seen: int) -> Iterator[Finding]:
         yield Finding("forbidden", "the kernels were not seen to load their inputs, so there is nothing to count")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CoalescingTask(CudaTask):
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        def case(dtype: DType, n: int, k: int, biased: bool, mean: float = 0.0) -> Case:
-            x, weight = operands(rng, dtype, 1, n, k, mean).values()
-            arguments = {"x": x[0], "weight": weight, "bias": normal(rng, n, dtype) if biased else None}
-            return self.case(dtype, arguments, frozenset(["bias" if biased else "no bias"]))
+def matvec_cases(rng: Rng) -> Iterator[Case]:
+    def case(dtype: DType, n: int, k: int, biased: bool, mean: float = 0.0) -> Case:
+        x, weight = operands(rng, dtype, 1, n, k, mean).values()
+        arguments = {"x": x[0], "weight": weight, "bias": normal(rng, n, dtype) if biased else None}
+        return MATVEC.case(dtype, arguments, frozenset(["bias" if biased else "no bias"]))
 
-        for dtype in DTYPES.values():
-            for biased in (True, False):
-                for n, k in [(1, 1), (3, 2), (odd(rng, 5, 13), odd(rng, 33, 63)), (odd(rng, 257, 300), 5), (2, 256)]:
-                    yield case(dtype, n, k, biased)
-            yield case(dtype, 3, odd(rng, 4097, 4200), False, mean=1.0)
-            yield case(dtype, odd(rng, 1025, 1100), 3, True)
-            yield counted(case(dtype, 32 * between(rng, 1, 3), 256 * between(rng, 2, 4), True), "transactions")
-
-    def measure(self, trace: Trace, inputs: Any) -> dict[str, Any]:
-        return {"transactions": trace.transactions(but=("x", "bias", "out"))}
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        yield from (findings := list(super().judge(case, observed)))
-        if "counted" in case.inputs and not findings:
-            fewest, made = case.inputs["arguments"]["weight"].nbytes // SECTOR, observed["transactions"]
-            yield from uncounted(fewest, made)
-            if made > MOST_TRANSACTIONS * fewest:
-                message = f"reading weight takes {made:,} transactions, {made / fewest:.1f} times the fewest"
-                cause = (
-                    "neighbouring lanes read far apart. In each load, let them read neighbouring elements of one row."
-                )
-                yield Finding("wasted-work", message, causes=(cause,))
+    for dtype in DTYPES.values():
+        for biased in (True, False):
+            for n, k in [(1, 1), (3, 2), (odd(rng, 5, 13), odd(rng, 33, 63)), (odd(rng, 257, 300), 5), (2, 256)]:
+                yield case(dtype, n, k, biased)
+        yield case(dtype, 3, odd(rng, 4097, 4200), False, mean=1.0)
+        yield case(dtype, odd(rng, 1025, 1100), 3, True)
+        yield counted(case(dtype, 32 * between(rng, 1, 3), 256 * between(rng, 2, 4), True), "transactions")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class TilingTask(CudaTask):
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for group, sizes in {TILES: (64, 64, 64), BANKS: (64, 64, 32), REGISTERS: (128, 128, 32)}.items():
-            shapes = [(1, 1, 1), (2, 3, 5), (odd(rng, 5, 15), odd(rng, 17, 31), odd(rng, 65, 79))]
-            shapes += [
-                (odd(rng, 129, 135), odd(rng, 5, 9), 3),
-                (odd(rng, 65, 69), odd(rng, 129, 135), odd(rng, 17, 21)),
-            ]
-            for shape in shapes:
-                yield replace(self.case(f32, operands(rng, f32, *shape)), group=group)
-            yield replace(counted(self.case(f32, operands(rng, f32, *sizes)), group), group=group)
-
-    def measure(self, trace: Trace, inputs: Any) -> dict[str, Any]:
-        return {
-            "loaded": trace.bytes_moved(store=False),
-            "banks": trace.banks if inputs.get("counted") == BANKS else None,
-        }
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        yield from (findings := list(super().judge(case, observed)))
-        if "counted" not in case.inputs or findings:
-            return
-        x, weight = case.inputs["arguments"].values()
-        loads, least = observed["loaded"] // 4, LEAST_REUSE[case.group]
-        yield from uncounted(x.size + weight.size, loads)
-        if (reuse := 2 * x.size * len(weight) / max(loads, 1)) < least:
-            cause = "let a block load a tile of each matrix into shared memory once, for all of its threads to use."
-            if reuse >= LEAST_REUSE[TILES]:
-                cause = "a block's tile of out must be 64 by 64, so each thread has several sums to keep."
-            message = f"the reuse is {reuse:.3g}, from {loads:,} loads of global memory. It must be at least {least}"
+def few_transactions(case: Case, observed: Any) -> Iterator[Finding]:
+    if "counted" in case.inputs:
+        fewest, made = case.inputs["arguments"]["weight"].nbytes // SECTOR, observed["transactions"]
+        yield from uncounted(fewest, made)
+        if made > MOST_TRANSACTIONS * fewest:
+            message = f"reading weight takes {made:,} transactions, {made / fewest:.1f} times the fewest"
+            cause = "neighbouring lanes read far apart. In each load, let them read neighbouring elements of one row."
             yield Finding("wasted-work", message, causes=(cause,))
-        elif case.group == BANKS and (banks := observed["banks"])[1] > MOST_CONFLICTS * banks[0]:
-            message = f"bank conflicts add {banks[1]:,} passes to {banks[0]:,} requests to shared memory"
-            cause = (
-                "lanes read down a column, whose elements share a bank. Make each row of that tile one longer. "
-                "If its length is odd already, neighbouring lanes are several rows apart: give thread t the rows "
-                "t, t + 16 and so on, not 4t, 4t + 1. "
-                f'check.accesses("{self.id}") shows which tile it is.'
-            )
-            yield Finding("wasted-work", message, causes=(cause,))
+
+
+def matmul_cases(rng: Rng) -> Iterator[Case]:
+    for group, sizes in {TILES: (64, 64, 64), BANKS: (64, 64, 32), REGISTERS: (128, 128, 32)}.items():
+        shapes = [(1, 1, 1), (2, 3, 5), (odd(rng, 5, 15), odd(rng, 17, 31), odd(rng, 65, 79))]
+        shapes += [
+            (odd(rng, 129, 135), odd(rng, 5, 9), 3),
+            (odd(rng, 65, 69), odd(rng, 129, 135), odd(rng, 17, 21)),
+        ]
+        for shape in shapes:
+            yield replace(MATMUL.case(f32, operands(rng, f32, *shape)), group=group)
+        yield replace(
+            counted(MATMUL.case(f32, operands(rng, f32, *sizes)), "banks" if group == BANKS else "loaded"), group=group
+        )
+
+
+def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
+    if "counted" not in case.inputs:
+        return
+    x, weight = case.inputs["arguments"].values()
+    loads, least = observed["loaded"] // 4, LEAST_REUSE[case.group]
+    yield from uncounted(x.size + weight.size, loads)
+    if (reuse := 2 * x.size * len(weight) / max(loads, 1)) < least:
+        cause = "let a block load a tile of each matrix into shared memory once, for all of its threads to use."
+        if reuse >= LEAST_REUSE[TILES]:
+            cause = "a block's tile of out must be 64 by 64, so each thread has several sums to keep."
+        message = f"the reuse is {reuse:.3g}, from {loads:,} loads of global memory. It must be at least {least}"
+        yield Finding("wasted-work", message, causes=(cause,))
+    elif case.group == BANKS and (banks := observed["banks"])[1] > MOST_CONFLICTS * banks[0]:
+        message = f"bank conflicts add {banks[1]:,} passes to {banks[0]:,} requests to shared memory"
+        cause = (
+            "lanes read down a column, whose elements share a bank. Make each row of that tile one longer. "
+            "If its length is odd already, neighbouring lanes are several rows apart: give thread t the rows "
+            "t, t + 16 and so on, not 4t, 4t + 1. "
+            'check.accesses("cuda.tiling") shows which tile it is.'
+        )
+        yield Finding("wasted-work", message, causes=(cause,))
 
 
 def for_one_row(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lambda x, weight, bias: function(x[None], weight, bias)[0]
 
 
-_MISTAKES = tuple(Mistake(in_cpp(m.hint), for_one_row(m.reference)) for m in linear.TASK.mistakes)
+_MISTAKES = tuple(Mistake(in_cpp(m.hint), for_one_row(m.reference)) for m in linear.FORMULA.mistakes)
 
-COALESCING = CoalescingTask(
-    id="cuda.coalescing",
-    points=3,
-    functions=(MATVEC,),
-    draws=lambda *_: (),
+MATVEC = Formula(
     reference=for_one_row(linear.reference),
     error=for_one_row(linear.error),
     mistakes=_MISTAKES,
-    symptoms={trait: in_cpp(hint) for trait, hint in linear.TASK.symptoms.items() if trait != "tail"},
+    symptoms={trait: in_cpp(hint) for trait, hint in linear.FORMULA.symptoms.items() if trait != "tail"},
 )
-TILING = TilingTask(
-    id="cuda.tiling",
-    points=6,
-    functions=(MATMUL,),
-    draws=lambda *_: (),
+MATMUL = Formula(
     reference=lambda x, weight: linear.reference(x, weight, None),
     error=lambda x, weight: linear.error(x, weight, None),
     mistakes=(
         Mistake("weight is read as (k, n). It is (n, k).", lambda x, weight: x @ weight.reshape(x.shape[1], -1)),
     ),
 )
+COALESCING = cuda_task("cuda.coalescing", 3, MATVEC, cases=matvec_cases, goals=(few_transactions,))
+TILING = cuda_task("cuda.tiling", 6, MATMUL, cases=matmul_cases, goals=(enough_reuse,))

@@ -1,17 +1,15 @@
 """A CUDA launcher, and what to say about its findings."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from opbook.devices.cuda.counters import Trace
 from opbook.devices.cuda.language import CUDA
-from opbook.devices.cuda.platforms import platform_of
-from opbook.native.cell import Cell
-from opbook.native.session import Session
+from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case
-from opgrader.tasks.native.launcher_task import LauncherTask
+from opgrader.judging.spec import Case, Drawing, Task
+from opgrader.tasks.native.launcher_task import advising, draw_trace, fills_a_warp, judge_launcher
 
 ADVICE = {
     "out-of-bounds": "a block at the edge has more threads than there is work, so guard each access. If you do, "
@@ -44,28 +42,27 @@ WIDE = "wide"  # the trait of a case that is known to run with more than 32 lane
 HIDDEN_32 = "Look for every 32, 31, 16 and 5, and for a block narrower than a warp."
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CudaTask(LauncherTask):
-    advice: Mapping[str, str] = field(default_factory=lambda: ADVICE)
+def judge_cuda(formula: Formula, case: Case, observed: Any) -> Iterator[Finding]:
+    for finding in judge_launcher(formula, case, observed):
+        if finding.kind == "wrong-value" and "absent-lane" in observed["notes"]:
+            message, line, code = observed["notes"]["absent-lane"]
+            finding = replace(finding, line=line, code=code, text=f"{finding.message}. In {message}", causes=(_ABSENT,))
+        elif finding.kind == "wrong-value" and observed["lanes"] > 32 and WIDE not in case.traits:
+            cause = f"warps have {observed['lanes']} lanes here. If it passes on nvidia-sim, it assumes 32 lanes."
+            finding = replace(finding, causes=(*finding.causes, f"{cause} {HIDDEN_32}"))
+        yield finding
 
-    language, advice_by_pattern = CUDA, _ADVICE_BY_PATTERN
 
-    def measure(self, trace: Trace, inputs: Any) -> dict[str, Any]:
-        """What a subclass judges besides the values."""
-        return {}
-
-    def examine(self, session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
-        lanes = platform_of(session.target.device).profile.lanes * cell.mentions("__shfl|__ballot|__syncwarp|warpSize")
-        return self.measure(Trace.of(session), inputs) | {"lanes": lanes}
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        for finding in super().judge(case, observed):
-            if finding.kind == "wrong-value" and "absent-lane" in observed["notes"]:
-                message, line, code = observed["notes"]["absent-lane"]
-                finding = replace(
-                    finding, line=line, code=code, message=f"{finding.message}. In {message}", causes=(_ABSENT,)
-                )
-            elif finding.kind == "wrong-value" and observed["lanes"] > 32 and WIDE not in case.traits:
-                cause = f"warps have {observed['lanes']} lanes here. If it passes on nvidia-sim, it assumes 32 lanes."
-                finding = replace(finding, causes=(*finding.causes, f"{cause} {HIDDEN_32}"))
-            yield finding
+def cuda_task(
+    task_id: str, points: float, formula: Formula, advice: Mapping[str, str] = ADVICE, **changes: Any
+) -> Task:
+    """`changes` are to its spec."""
+    usual = {"judge": partial(judge_cuda, formula), "advise": advising(advice, _ADVICE_BY_PATTERN)}
+    return Task(
+        id=task_id,
+        points=points,
+        spec=formula.spec(**usual | changes),
+        runner="cuda:launcher",
+        language=CUDA,
+        drawings={"accesses": Drawing(fills_a_warp, draw_trace)},
+    )

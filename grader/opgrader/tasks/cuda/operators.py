@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from opbook.core.draws import Rng, between, normal, odd, rounded
 from opbook.core.dtypes import DType, f32
-from opbook.devices.cuda.functions import OPERATORS
-from opgrader.judging.formula import Draw, KernelTask, draw, flattened
-from opgrader.judging.numbers import Rng, between, normal, odd, rounded
-from opgrader.tasks.cuda.launcher_task import ADVICE, CudaTask
+from opgrader.judging.formula import Draw, Formula, draw, flattened
+from opgrader.judging.spec import Task
+from opgrader.tasks.cuda.launcher_task import ADVICE, cuda_task
 from opgrader.tasks.ops import add, argmax, embedding, linear, rms_norm, rope, self_attention, swiglu
 
 Draws = Callable[[Rng, DType], Iterable[Draw]]
@@ -93,29 +93,25 @@ def with_attention_traits(drawn: Draw) -> Draw | None:
 
 
 def ported(
-    cpu: KernelTask,
+    name: str,
+    cpu: Formula,
     points: int,
     more: Draws | None = None,
     adapt: Callable[[Draw], Draw | None] = lambda drawn: drawn,
     **advice: str,
-) -> CudaTask:
+) -> Task:
     """`adapt` changes a case, or leaves it out."""
 
     def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
         return filter(None, map(adapt, [*cpu.draws(rng, dtype), *(more(rng, dtype) if more else ())]))
 
-    return CudaTask(
-        id=f"cuda.{cpu.names[0]}",
-        points=points,
-        functions=(OPERATORS[cpu.names[0]],),
-        outputs=cpu.outputs,
+    formula = replace(
+        cpu,
         draws=draws,
-        reference=cpu.reference,
-        error=cpu.error,
         mistakes=tuple(replace(mistake, hint=in_cpp(mistake.hint)) for mistake in cpu.mistakes),
         symptoms={LONG: CAPPED} | {trait: in_cpp(hint) for trait, hint in cpu.symptoms.items()},
-        advice=ADVICE | advice,
     )
+    return cuda_task(f"cuda.{name}", points, formula, ADVICE | advice)
 
 
 _TREE_TIES = (
@@ -123,28 +119,28 @@ _TREE_TIES = (
     "the indices when the values are equal."
 )
 _ARGMAX = replace(
-    argmax.TASK,
-    symptoms={**argmax.TASK.symptoms, "tie": _TREE_TIES},
-    mistakes=(replace(argmax.TASK.mistakes[0], hint=_TREE_TIES), *argmax.TASK.mistakes[1:]),
+    argmax.FORMULA,
+    symptoms={**argmax.FORMULA.symptoms, "tie": _TREE_TIES},
+    mistakes=(replace(argmax.FORMULA.mistakes[0], hint=_TREE_TIES), *argmax.FORMULA.mistakes[1:]),
 )
 _ATTENTION = replace(
-    self_attention.TASK,
+    self_attention.FORMULA,
     symptoms={
         MANY_KEYS: "it goes wrong only with many keys. Scale both sums when a later tile raises the maximum, and "
         "check that no shared array runs on into another.",
-        **self_attention.TASK.symptoms,
+        **self_attention.FORMULA.symptoms,
         TAIL: "it goes wrong only when d is not a multiple of 4. An unrolled loop needs a tail.",
     },
 )
 _ONLINE = "a score for every key does not fit. Keep one tile of scores, with a running maximum and sum."
 
 TASKS = (
-    ported(replace(add.TASK, mistakes=add.TASK.mistakes[:2]), 3, long_add, flattened),
-    ported(embedding.TASK, 3, long_embedding),
-    ported(swiglu.TASK, 3, long_swiglu, flattened),
-    ported(rope.TASK, 3, long_rope, with_short_heads),
-    ported(_ARGMAX, 6, more_argmax),
-    ported(rms_norm.TASK, 6),
-    ported(linear.TASK, 6),
-    ported(_ATTENTION, 9, long_attention, with_attention_traits, capacity=_ONLINE),
+    ported("add", replace(add.FORMULA, mistakes=add.FORMULA.mistakes[:2]), 3, long_add, flattened),
+    ported("embedding", embedding.FORMULA, 3, long_embedding),
+    ported("swiglu", swiglu.FORMULA, 3, long_swiglu, flattened),
+    ported("rope", rope.FORMULA, 3, long_rope, with_short_heads),
+    ported("argmax", _ARGMAX, 6, more_argmax),
+    ported("rms_norm", rms_norm.FORMULA, 6),
+    ported("linear", linear.FORMULA, 6),
+    ported("self_attention", _ATTENTION, 9, long_attention, with_attention_traits, capacity=_ONLINE),
 )

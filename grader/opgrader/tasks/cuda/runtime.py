@@ -1,24 +1,16 @@
 """The CUDA runtime's calls, tried through the interface of `1-runtime`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from opbook import OutOfMemory
-from opbook.core import watchdog
-from opbook.devices.cuda.functions import RUNTIME
+from opbook.core.draws import between
 from opbook.devices.cuda.language import CUDA
-from opbook.devices.cuda.runtime import CudaRuntime
-from opbook.native.cell import Cells
-from opbook.native.compile import Target, build
-from opbook.native.session import Session
-from opbook.runners.outcomes import Outcome
-from opgrader.judging.numbers import between
 from opgrader.judging.results import Finding
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.judging.spec import Case
-from opgrader.tasks.cuda import probes
-from opgrader.tasks.native.cell_task import CellTask
+from opgrader.judging.script import Rng, Script, script_spec
+from opgrader.judging.script import judge as judge_script
+from opgrader.judging.spec import Case, Task
 
 KIND = "choose the cudaMemcpyKind from the two flags. Its name has the source first, as in cudaMemcpyHostToDevice."
 UNCHECKED = "pass the result of every call to `must`, which must `throw` unless it is cudaSuccess."
@@ -118,35 +110,13 @@ def scripts(rng: Rng) -> Iterator[Script]:
     yield from (*devices(), *copies(rng), *errors(rng), *streams(rng))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class RuntimeTask(CellTask, ScriptTask):
-    language = CUDA
-
-    def run_on(self, device: str, cells: Cells, inputs: list[Any]) -> Iterator[Outcome]:
-        library = build(self.answer_in(cells), self.functions, target := Target(device))
-        for lines in inputs:
-            session = Session(target)
-            try:
-                seen = self.perform(lines, {"runtime": CudaRuntime(session, library, watchdog.LOOP_SECONDS)})
-            finally:
-                session.close()
-            print(session.take_printed(), end="")
-            if session.death and session.death.kind in ("timeout", "unanswered"):
-                yield Outcome(faults=(session.death,))
-                if session.death.kind == "timeout":
-                    return
-            else:
-                yield Outcome({device: seen})
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        """The simulator shows a missing wait every time, so its record is judged beside a card's."""
-        for seen in observed.values():
-            yield from ScriptTask.judge(self, case, seen)
-
-    def unpack(self, case: Case) -> tuple[Any, Any]:
-        """Less the import: the lines show the calls, and cannot be run in a notebook."""
-        inputs, expected = ScriptTask.unpack(self, case)
-        return inputs.partition("\n")[2], expected.partition("\n")[2]
+def judge(case: Case, observed: Any) -> Iterator[Finding]:
+    """The simulator shows a missing wait every time, so its record is judged beside a card's."""
+    simulated, *on_card = observed.values()
+    for seen in (simulated, *on_card):
+        yield from judge_script(case, seen)
 
 
-TASK = RuntimeTask(id="cuda.runtime", points=4, functions=tuple(RUNTIME.values()), scripts=scripts, probes=probes)
+# With no header: the lines show the calls, and cannot be run in a notebook.
+_SPEC = replace(script_spec(scripts, ""), judge=judge)
+TASK = Task(id="cuda.runtime", points=4, spec=_SPEC, runner="cuda:runtime", language=CUDA)

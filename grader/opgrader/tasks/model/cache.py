@@ -1,11 +1,10 @@
 from collections.abc import Iterator
 
 from opbook import ContextFull
+from opbook.core.draws import between
 from opbook.core.dtypes import DTYPES
-from opgrader.judging.numbers import between
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.model import probes
-from opgrader.tasks.model.rules import MODEL_RULES
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.model.scripted import scripted
 
 PLACE = "new rows go to row `length` and on, and all the rows up to the new ones are returned."
 APART = "each layer of each cache needs two tensors of its own: one for keys, and one for values."
@@ -96,4 +95,4 @@ def scripts(rng: Rng) -> Iterator[Script]:
     yield one.script
 
 
-TASK = ScriptTask(id="model.cache", points=4, names=("KVCache",), scripts=scripts, probes=probes, rules=MODEL_RULES)
+TASK = scripted(id="model.cache", points=4, names=("KVCache",), scripts=scripts)

@@ -1,25 +1,24 @@
 """The stage's last task: a conversation, from files on disk to tokens, all on the student's answers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Any
 
-from opbook import Checkpoint, Config, ContextFull, Fault, Sampling, bf16, f16, f32, open_checkpoint
+from opbook import Config, bf16, f16, f32
+from opbook.core.draws import Rng, between
 from opbook.core.dtypes import DTYPES
-from opbook.core.watchdog import time_limit
-from opbook.runners.outcomes import Outcome, as_fault
-from opgrader.judging.numbers import Rng, between
+from opbook.runners import small
+from opbook.runners.model import MOST_READ, on_disk, prompt_of
+from opgrader.judging.judge import finding_of
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Namespace
-from opgrader.student.stack.assemble import plain_ops
-from opgrader.tasks.model import small
+from opgrader.judging.spec import Case, Spec, Task
 from opgrader.tasks.model.forward import judge_logits
-from opgrader.tasks.model.model_task import ModelTask, draw_model, recomputing, size_of
-from opgrader.tasks.model.probes import new_folder
+from opgrader.tasks.model.model_task import draw_model, recomputing, size_of
 from opgrader.tasks.model.reference import Exact
-from opgrader.tasks.model.watch import watch
+from opgrader.tasks.model.scripted import SOLVED_RUNTIME
+from opgrader.tasks.model.stand_ins import plain_ops
 
 EARLIER = "this runs on all of your earlier answers. If one of their checks fails, mend that first."
 STALE = (
@@ -31,11 +30,9 @@ PLACE = "set cache.length to the number of rows that you keep, and feed the toke
 COPY = "an assignment shares the list. Keep a copy: list(tokens)."
 SAMPLING = "pass `sampling` on to generate. If you do, see that model.sample and model.generate pass."
 
-_MOST_READ = 99
-
 
 def turn(
-    rng: Rng, exact: Exact, keep: int | None, add: int, new: int, read: int = _MOST_READ, seed: int | None = None
+    rng: Rng, exact: Exact, keep: int | None, add: int, new: int, read: int = MOST_READ, seed: int | None = None
 ) -> Any:
     """Its prompt is the last prompt and reply, up to `keep`, and then `add` more. At most `read` tokens are read."""
     tokens = rng.integers(exact.config.vocab, size=add).tolist()
@@ -56,157 +53,82 @@ def plans(rng: Rng, exact: Exact) -> Iterator[tuple[str, int, list[Any]]]:
         yield group, 48, [step(0, n, 3), {**step(None, 2, 2), "edit": 1}]  # one early token differs
 
 
-def prompt_of(turn: Any, text: list[int], vocab: int) -> list[int]:
-    prompt = text[: turn["keep"]] + turn["add"]
-    if "edit" in turn:
-        prompt[turn["edit"]] = (prompt[turn["edit"]] + 1) % vocab
-    return prompt
+def cases(rng: Rng) -> Iterator[Case]:
+    kinds = [(small.qwen2, bf16, f32, 1), (small.wide_heads, f16, f32, 3), (small.llama, f32, f16, 2)]
+    for which, (kind, stored, dtype, shards) in enumerate([*kinds, (small.qwen2, bf16, bf16, 1)]):
+        model, exact = draw_model(rng, kind(rng), dtype, stored)
+        for number, (group, capacity, turns) in enumerate(plans(rng, exact)):
+            if group != "one reply" and which > 0:
+                continue
+            settings = model["settings"]
+            if number == 0:  # the second of two EOS ids comes up
+                settings = settings | {"eos_token_id": [exact.config.vocab, greedy(exact, turns[0]["add"], 6)[-1]]}
+            inputs = model | {"settings": settings, "shards": shards, "capacity": capacity, "turns": turns}
+            files = f"{stored} in {shards} file{'s' * (shards > 1)}" + ", tied" * exact.config.tied
+            yield Case(group, f"{dtype}   {small.describe(settings)}, {files}", inputs, exact, size_of(dtype, number))
 
 
-class Watched:
-    """Passes for the student's model, and keeps what `watch` sees of each forward pass."""
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self.passes: list[Any] = []
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._model, name)
-
-    def forward(self, tokens: Any, cache: Any = None) -> Any:
-        fed = {"tokens": [int(token) for token in tokens], "filled": None if cache is None else int(cache.length)}
-        if not fed["tokens"]:
-            message = "forward was given no tokens. Feed at least one token, even if all are in the cache"
-            raise Fault("wrong-value", message)
-        model = self._model
-        results: list[Any] = []
-
-        def forward() -> Any:
-            results.append(model.forward(tokens, cache))
-            return results[0]
-
-        seen = watch(model.ops, model.weights, forward, in_detail=len(self.passes) < 2)
-        if seen["full"]:
-            raise ContextFull("the tokens do not fit in the cache")
-        self.passes.append(fed | seen | {"length": None if cache is None else int(cache.length)})
-        return results[0]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ChatTask(ModelTask):
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        kinds = [(small.qwen2, bf16, f32, 1), (small.wide_heads, f16, f32, 3), (small.llama, f32, f16, 2)]
-        for which, (kind, stored, dtype, shards) in enumerate([*kinds, (small.qwen2, bf16, bf16, 1)]):
-            model, exact = draw_model(rng, kind(rng), dtype, stored)
-            for number, (group, capacity, turns) in enumerate(plans(rng, exact)):
-                if group != "one reply" and which > 0:
-                    continue
-                settings = model["settings"]
-                if number == 0:  # the second of two EOS ids comes up
-                    settings = settings | {"eos_token_id": [exact.config.vocab, greedy(exact, turns[0]["add"], 6)[-1]]}
-                inputs = model | {"settings": settings, "shards": shards, "capacity": capacity, "turns": turns}
-                files = f"{stored} in {shards} file{'s' * (shards > 1)}" + ", tied" * exact.config.tied
-                yield Case(
-                    group, f"{dtype}   {small.describe(settings)}, {files}", inputs, exact, size_of(dtype, number)
-                )
-
-    def run(self, answers: Namespace, inputs: list[Any]) -> Iterator[Outcome]:
-        for name in self.needs:
-            self.rules.check(answers[name])
-        return super().run(answers, inputs)
-
-    def observe(self, answers: Namespace, inputs: Any) -> Any:
-        ops, checkpoint = plain_ops(DTYPES[inputs["dtype"]]), _on_disk(inputs)
-        replies: list[Any] = []
-        text: list[int] = []
-        with time_limit():
-            model = Watched(answers["Model"](ops, checkpoint.config, answers["load_weights"](ops, checkpoint)))
-            conversation = answers["Conversation"](model, inputs["capacity"])
-            for one in inputs["turns"]:
-                prompt, before = prompt_of(one, text, checkpoint.config.vocab), len(model.passes)
-                sampling = () if one["seed"] is None else (Sampling(50.0, seed=one["seed"]),)
-                try:
-                    tokens = conversation.reply(given := list(prompt), one["new"], *sampling)
-                    reply = [int(token) for token in islice(tokens, one["read"])]
-                except NotImplementedError:
-                    raise
-                except Exception as error:  # it may be the effect of an earlier turn, which is judged first
-                    return [*replies, {"reply": [], "fault": as_fault(error).args}]
-                replies.append({"reply": reply, "passes": model.passes[before:], "modified": given != prompt})
-                if sampling:
-                    alone = answers["generate"](model._model, list(prompt), one["new"], *sampling)
-                    replies[-1]["alone"] = [int(token) for token in islice(alone, _MOST_READ)]
-                text = prompt + reply
-        return replies
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        text: list[int] = []
-        config, script = case.expected.config, [f"conversation = Conversation(model, {case.inputs['capacity']})"]
-        for number, (one, seen) in enumerate(zip(case.inputs["turns"], observed, strict=True)):
-            prompt, reply = prompt_of(one, text, config.vocab), [int(t) for t in seen["reply"][:_MOST_READ]]
-            sampling = "" if one["seed"] is None else f", Sampling(50.0, seed={one['seed']})"
-            call = f"conversation.reply({prompt}, {one['new']}{sampling})"
-            if "fault" in seen:
-                kind, message, line, code = seen["fault"]
-                place = None if line is None else int(line), str(code)[:200]
-                yield Finding(str(kind)[:40], str(message)[:1000], *place, script=(*script, call))
-                return
-            script.append(f"{call}  # yields {reply}" + ", and the reader stops" * (one["read"] < one["new"]))
-            finding = next(self._judge_turn(case, one, prompt, reply, seen, STALE if number else EARLIER), None)
-            if not finding and case.group == "reusing the cache":
-                finding = next(_wasted(text[:-1], prompt, seen["passes"], config), None)
-            if finding:
-                yield replace(finding, script=tuple(script))
-                return
-            text = prompt + reply
-
-    def _judge_turn(
-        self, case: Case, turn: Any, prompt: list[int], reply: list[int], seen: Any, cause: str
-    ) -> Iterator[Finding]:
-        exact, text = case.expected, prompt + reply
-        if seen["modified"]:
-            yield Finding("input-modified", "tokens is an input, but it was changed", causes=(COPY,))
-        if not reply or not all(0 <= token < exact.config.vocab for token in reply):
-            yield Finding("wrong-value", "the reply must be one or more token ids")
+def judge(case: Case, observed: Any) -> Iterator[Finding]:
+    text: list[int] = []
+    config, script = case.expected.config, [f"conversation = Conversation(model, {case.inputs['capacity']})"]
+    for number, (one, seen) in enumerate(zip(case.inputs["turns"], observed, strict=True)):
+        prompt, reply = prompt_of(one, text, config.vocab), [int(t) for t in seen["reply"][:MOST_READ]]
+        sampling = "" if one["seed"] is None else f", Sampling(50.0, seed={one['seed']})"
+        call = f"conversation.reply({prompt}, {one['new']}{sampling})"
+        if "fault" in seen:
+            yield replace(finding_of(*seen["fault"]), script=(*script, call))
             return
-        trace = exact.on_text(text)
-        for one in seen["passes"]:
-            start, tokens = one["filled"] or 0, one["tokens"]
-            if start < 0 or tokens != text[start : start + len(tokens)]:
-                there = text[start:][: len(tokens)]
-                message = f"forward was given {tokens} at position {start}, but the text there is {there}"
-                yield Finding("wrong-value", message, causes=(PLACE,))
-            for finding in judge_logits(exact, trace, tokens, one["filled"], one):
-                if cause == STALE and finding.kind == "wrong-value":
-                    yield replace(finding, causes=(STALE,), line=None)
-                else:
-                    yield replace(
-                        finding, causes=tuple(f"{own} Also, {EARLIER}" for own in finding.causes) or (EARLIER,)
-                    )
+        script.append(f"{call}  # yields {reply}" + ", and the reader stops" * (one["read"] < one["new"]))
+        finding = next(_judge_turn(case, one, prompt, reply, seen, STALE if number else EARLIER), None)
+        if not finding and case.group == "reusing the cache":
+            finding = next(_wasted(text[:-1], prompt, seen["passes"], config), None)
+        if finding:
+            yield replace(finding, script=tuple(script))
+            return
+        text = prompt + reply
 
-        if turn["seed"] is not None and reply != seen["alone"]:
-            yield Finding("wrong-value", f"on an empty cache, generate yields {seen['alone']}", causes=(SAMPLING,))
-        logits = trace[None, "lm_head"]
-        for at, token in enumerate(reply if turn["seed"] is None else [], len(prompt) - 1):
-            # Either of two tokens is right if they are closer than rounding can tell apart.
-            if logits.values[at].max() - logits.values[at, token] > 2 * logits.allowed[at, token]:
-                message = f"token {at + 1 - len(prompt)} of the reply is {token}, expected {logits.values[at].argmax()}"
-                yield Finding("wrong-value", message, causes=(cause,))
 
-        eos, room = case.inputs["settings"]["eos_token_id"] or [], case.inputs["capacity"] - len(prompt)
-        most = min(turn["new"], turn["read"], room + 1, 1 + len(list(takewhile(lambda t: t not in eos, reply))))
-        if len(reply) > most or len(reply) < min(most, room):
-            message = "the reply goes on too long" if len(reply) > most else "the reply stops early"
-            yield Finding("wrong-value", message + f"; the EOS ids are {eos}" * bool(eos), causes=(EARLIER,))
+def _judge_turn(case: Case, turn: Any, prompt: list[int], reply: list[int], seen: Any, cause: str) -> Iterator[Finding]:
+    exact, text = case.expected, prompt + reply
+    if seen["modified"]:
+        yield Finding("input-modified", "tokens is an input, but it was changed", causes=(COPY,))
+    if not reply or not all(0 <= token < exact.config.vocab for token in reply):
+        yield Finding("wrong-value", "the reply must be one or more token ids")
+        return
+    trace = exact.on_text(text)
+    for one in seen["passes"]:
+        start, tokens = one["filled"] or 0, one["tokens"]
+        if start < 0 or tokens != text[start : start + len(tokens)]:
+            there = text[start:][: len(tokens)]
+            message = f"forward was given {tokens} at position {start}, but the text there is {there}"
+            yield Finding("wrong-value", message, causes=(PLACE,))
+        for finding in judge_logits(exact, trace, tokens, one["filled"], one):
+            if cause == STALE and finding.kind == "wrong-value":
+                yield replace(finding, causes=(STALE,), line=None)
+            else:
+                yield replace(finding, causes=tuple(f"{own} Also, {EARLIER}" for own in finding.causes) or (EARLIER,))
 
-    def unpack(self, case: Case) -> tuple[Any, Any]:
-        """The first prompt, and transformers' greedy tokens for it, with no regard to EOS."""
-        first = case.inputs["turns"][0]
-        inputs = plain_ops(DTYPES[case.inputs["dtype"]]), _on_disk(case.inputs), list(first["add"])
-        return inputs, greedy(case.expected, first["add"], min(first["new"], 8))
+    if turn["seed"] is not None and reply != seen["alone"]:
+        yield Finding("wrong-value", f"on an empty cache, generate yields {seen['alone']}", causes=(SAMPLING,))
+    logits = trace[None, "lm_head"]
+    for at, token in enumerate(reply if turn["seed"] is None else [], len(prompt) - 1):
+        # Either of two tokens is right if they are closer than rounding can tell apart.
+        if logits.values[at].max() - logits.values[at, token] > 2 * logits.allowed[at, token]:
+            message = f"token {at + 1 - len(prompt)} of the reply is {token}, expected {logits.values[at].argmax()}"
+            yield Finding("wrong-value", message, causes=(cause,))
 
-    def how_to_try(self, case: Case) -> str:
-        return f'ops, checkpoint, tokens = check.inputs("{self.id}")'
+    eos, room = case.inputs["settings"]["eos_token_id"] or [], case.inputs["capacity"] - len(prompt)
+    most = min(turn["new"], turn["read"], room + 1, 1 + len(list(takewhile(lambda t: t not in eos, reply))))
+    if len(reply) > most or len(reply) < min(most, room):
+        message = "the reply goes on too long" if len(reply) > most else "the reply stops early"
+        yield Finding("wrong-value", message + f"; the EOS ids are {eos}" * bool(eos), causes=(EARLIER,))
+
+
+def example(case: Case) -> tuple[Any, Any]:
+    """The first prompt, and transformers' greedy tokens for it, with no regard to EOS."""
+    first = case.inputs["turns"][0]
+    inputs = plain_ops(DTYPES[case.inputs["dtype"]]), on_disk(case.inputs), list(first["add"])
+    return inputs, greedy(case.expected, first["add"], min(first["new"], 8))
 
 
 def greedy(exact: Exact, prompt: list[int], count: int) -> list[int]:
@@ -214,11 +136,6 @@ def greedy(exact: Exact, prompt: list[int], count: int) -> list[int]:
     for _ in range(count):
         text.append(int(exact.on_text(text)[None, "lm_head"].values[-1].argmax()))
     return text[len(prompt) :]
-
-
-def _on_disk(inputs: Any) -> Checkpoint:
-    small.save_checkpoint(folder := new_folder(), inputs["settings"], inputs["weights"], inputs["shards"])
-    return open_checkpoint(folder)
 
 
 def _wasted(cached: list[int], prompt: list[int], passes: list[Any], config: Config) -> Iterator[Finding]:
@@ -231,9 +148,14 @@ def _wasted(cached: list[int], prompt: list[int], passes: list[Any], config: Con
         yield from recomputing(one, config, len(one["tokens"]))
 
 
-TASK = ChatTask(
+TASK = Task(
     id="model.chat",
     points=6,
+    runner="model:chat",
     names=("Conversation",),
     needs=("read_safetensors", "load_weights", "KVCache", "decoder_layer", "Model", "sample", "generate"),
+    given=(SOLVED_RUNTIME,),
+    spec=Spec(
+        cases=cases, judge=judge, example=example, how_to_try=lambda _: 'ops, checkpoint, tokens = check.inputs("{id}")'
+    ),
 )

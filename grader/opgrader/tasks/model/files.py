@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from opbook import CheckpointError, DType, bf16, f16, f32
+from opbook.core.draws import between, rounded
 from opbook.core.dtypes import DTYPES
 from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
-from opgrader.judging.numbers import between, rounded
-from opgrader.judging.script import Near, Raises, Rng, Script, ScriptTask, Step
-from opgrader.tasks.model import probes, standins
-from opgrader.tasks.model.rules import MODEL_RULES
+from opbook.runners import model_probes as probes
+from opgrader.judging.script import Near, Raises, Rng, Script, Step
+from opgrader.tasks.model.scripted import scripted
 
 PLACE = (
     "data_offsets are a start and a stop, in bytes from the start of the data, which is at 8 + N. "
@@ -103,20 +103,17 @@ def load_scripts(rng: Rng) -> Iterator[Script]:
     yield from (loading(rng, "tied", bf16, bf16, tied) for tied in (True, False))
 
 
-SAFETENSORS = ScriptTask(
+SAFETENSORS = scripted(
     id="model.safetensors",
     points=3,
     names=("read_safetensors",),
     scripts=safetensors_scripts,
-    probes=probes,
-    rules=MODEL_RULES,
+    hidden_packages=("safetensors",),
 )
-LOAD = ScriptTask(
+LOAD = scripted(
     id="model.load",
     points=4,
     names=("load_weights",),
     scripts=load_scripts,
-    probes=probes,
-    stand_ins={"read_safetensors": standins.read_safetensors},
-    rules=MODEL_RULES,
+    stand_ins={"read_safetensors": "read_safetensors"},
 )

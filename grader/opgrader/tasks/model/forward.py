@@ -1,21 +1,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from opbook.core.draws import Rng, between
 from opbook.core.dtypes import DTYPES
-from opbook.core.watchdog import time_limit
+from opbook.runners import small
 from opgrader.judging.compare import Reference
-from opgrader.judging.numbers import Rng, between
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Namespace
-from opgrader.tasks.model import small, standins
+from opgrader.judging.spec import Case, Spec, Task
+from opgrader.notebooks.lessons import given_from
+from opgrader.tasks.model import stand_ins
 from opgrader.tasks.model.divergence import Pass
-from opgrader.tasks.model.model_task import ModelTask, draw_model, recomputing, size_of, upload_model
+from opgrader.tasks.model.model_task import draw_model, recomputing, size_of, uploaded
 from opgrader.tasks.model.reference import Exact, Trace
-from opgrader.tasks.model.watch import watch
+from opgrader.tasks.model.scripted import SOLVED_RUNTIME
 
 CONTEXT = 12
 
@@ -56,74 +56,66 @@ def judge_logits(exact: Exact, trace: Trace, tokens: list[int], filled: int | No
     yield from findings
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ForwardTask(ModelTask):
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for dtype in DTYPES.values():
-            kinds = (small.llama, small.qwen2)
-            models = [draw_model(rng, kind(rng, max_position_embeddings=CONTEXT), dtype) for kind in kinds]
-            for number, (group, which, capacities, feeds) in enumerate(plans(rng)):
-                (model, exact), calls, traces = models[which], [], []
-                texts: dict[str | None, list[int]] = {}
-                for feed in feeds:
-                    tokens = rng.integers(exact.config.vocab, size=feed.count).tolist()
-                    text = texts.get(feed.cache, [])[: feed.start] + tokens
-                    fits = len(text) <= min(CONTEXT, capacities.get(feed.cache or "", CONTEXT))
-                    if fits:
-                        texts[feed.cache] = text
-                    calls.append([tokens, feed.cache, feed.start])
-                    traces.append(exact.on_text(text) if fits else None)
-                label = f"{dtype}   {small.describe(model['settings'])} layers={exact.config.layers} context={CONTEXT}"
-                inputs = model | {"capacities": capacities, "calls": calls}
-                yield Case(group, label, inputs, (exact, traces), size_of(dtype, number))
-
-    def observe(self, answers: Namespace, inputs: Any) -> Any:
-        ops, config, weights = upload_model(inputs)
-        caches = {name: standins.HostCache(ops, config, capacity) for name, capacity in inputs["capacities"].items()}
-        passes = []
-        with time_limit():
-            model = answers["Model"](ops, config, weights)
-            for tokens, name, start in inputs["calls"]:
-                if cache := caches.get(name):
-                    cache.length = start
-                passes.append(seen := watch(ops, weights, partial(model.forward, given := list(tokens), cache)))
-                seen |= {"length": cache and int(cache.length), "modified": given != tokens}
-        return passes
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        exact, traces = case.expected
-        script = [f"{name} = KVCache(ops, config, {capacity})" for name, capacity in case.inputs["capacities"].items()]
-        for (tokens, cache, start), trace, seen in zip(case.inputs["calls"], traces, observed, strict=True):
-            script.append(f"model.forward({tokens}, {cache})" + f"  # {cache}.length is {start}" * bool(cache))
-            if seen["modified"]:
-                findings = [Finding("input-modified", "tokens is an input, but it was changed")]
-            elif trace:
-                findings = list(judge_logits(exact, trace, tokens, start if cache else None, seen))
-                if not findings and case.group == "no waste":
-                    findings = list(recomputing(seen, exact.config, len(tokens)))
-            elif not seen["full"]:
-                cause = "at most config.context tokens fit. Count the tokens in the cache as well as the new ones."
-                findings = [Finding("wrong-value", "this should raise ContextFull, but was accepted", causes=(cause,))]
-            else:
-                message = f"the call failed, but cache.length went from {start} to {seen['length']}"
-                moved = Finding("wrong-value", message, causes=("advance cache.length only after the last layer.",))
-                findings = [moved] if cache and seen["length"] != start else []
-            if findings:
-                yield from (replace(finding, script=tuple(script)) for finding in findings)
-                return
-
-    def unpack(self, case: Case) -> tuple[Any, Any]:
-        """The first call of the case. Its logits are the same with an empty cache as with none."""
-        logits = case.expected[1][0][None, "lm_head"].values[-1]
-        return (*upload_model(case.inputs), list(case.inputs["calls"][0][0])), logits.astype(np.float32)
-
-    def how_to_try(self, case: Case) -> str:
-        return f'ops, config, weights, tokens = check.inputs("{self.id}")'
+def cases(rng: Rng) -> Iterator[Case]:
+    for dtype in DTYPES.values():
+        kinds = (small.llama, small.qwen2)
+        models = [draw_model(rng, kind(rng, max_position_embeddings=CONTEXT), dtype) for kind in kinds]
+        for number, (group, which, capacities, feeds) in enumerate(plans(rng)):
+            (model, exact), calls, traces = models[which], [], []
+            texts: dict[str | None, list[int]] = {}
+            for feed in feeds:
+                tokens = rng.integers(exact.config.vocab, size=feed.count).tolist()
+                text = texts.get(feed.cache, [])[: feed.start] + tokens
+                fits = len(text) <= min(CONTEXT, capacities.get(feed.cache or "", CONTEXT))
+                if fits:
+                    texts[feed.cache] = text
+                calls.append([tokens, feed.cache, feed.start])
+                traces.append(exact.on_text(text) if fits else None)
+            label = f"{dtype}   {small.describe(model['settings'])} layers={exact.config.layers} context={CONTEXT}"
+            inputs = model | {"capacities": capacities, "calls": calls}
+            yield Case(group, label, inputs, (exact, traces), size_of(dtype, number))
 
 
-TASK = ForwardTask(
+def judge(case: Case, observed: Any) -> Iterator[Finding]:
+    exact, traces = case.expected
+    script = [f"{name} = KVCache(ops, config, {capacity})" for name, capacity in case.inputs["capacities"].items()]
+    for (tokens, cache, start), trace, seen in zip(case.inputs["calls"], traces, observed, strict=True):
+        script.append(f"model.forward({tokens}, {cache})" + f"  # {cache}.length is {start}" * bool(cache))
+        if seen["modified"]:
+            findings = [Finding("input-modified", "tokens is an input, but it was changed")]
+        elif trace:
+            findings = list(judge_logits(exact, trace, tokens, start if cache else None, seen))
+            if not findings and case.group == "no waste":
+                findings = list(recomputing(seen, exact.config, len(tokens)))
+        elif not seen["full"]:
+            cause = "at most config.context tokens fit. Count the tokens in the cache as well as the new ones."
+            findings = [Finding("wrong-value", "this should raise ContextFull, but was accepted", causes=(cause,))]
+        else:
+            message = f"the call failed, but cache.length went from {start} to {seen['length']}"
+            moved = Finding("wrong-value", message, causes=("advance cache.length only after the last layer.",))
+            findings = [moved] if cache and seen["length"] != start else []
+        if findings:
+            yield from (replace(finding, script=tuple(script)) for finding in findings)
+            return
+
+
+def example(case: Case) -> tuple[Any, Any]:
+    """The first call of the case. Its logits are the same with an empty cache as with none."""
+    logits = case.expected[1][0][None, "lm_head"].values[-1]
+    return (*uploaded(case.inputs), list(case.inputs["calls"][0][0])), logits.astype(np.float32)
+
+
+TASK = Task(
     id="model.forward",
     points=6,
+    runner="model:forward",
     names=("Model",),
-    stand_ins={"decoder_layer": standins.decoder_layer, "KVCache": standins.HostCache},
+    given=(SOLVED_RUNTIME, given_from(stand_ins, "HostCache", "decoder_layer")),
+    stand_ins={"decoder_layer": "decoder_layer", "KVCache": "HostCache"},
+    spec=Spec(
+        cases=cases,
+        judge=judge,
+        example=example,
+        how_to_try=lambda _: 'ops, config, weights, tokens = check.inputs("{id}")',
+    ),
 )

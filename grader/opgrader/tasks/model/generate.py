@@ -2,10 +2,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from opbook import ContextFull, Sampling
-from opgrader.judging.numbers import between
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.model import probes, standins
-from opgrader.tasks.model.rules import MODEL_RULES
+from opbook.core.draws import between
+from opbook.runners import model_probes as probes
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.model import stand_ins
+from opgrader.tasks.model.scripted import scripted
 
 LOOP = "feed the prompt, then each new token, always with the same cache. Yield only the new tokens."
 FULL = "when cache.length has reached cache.capacity, no other token can be fed. Stop there, without an error."
@@ -17,13 +18,13 @@ def story(rng: Rng, length: int, new: int, sampling: Sampling = Sampling()) -> t
     """A ToyModel's seed, a prompt and what follows it. No token is in them twice."""
     while True:
         seed, prompt = between(rng, 0, 9999), rng.permutation(probes.TOY_VOCAB)[:length].tolist()
-        text = list(islice(probes.toy_text(seed, prompt, sampling), new))
+        text = list(islice(stand_ins.toy_text(seed, prompt, sampling), new))
         if len({*prompt, *text}) == length + new:
             return seed, prompt, text
 
 
 def start(group: str, seed: int, prompt: list[int], options: str = "") -> Script:
-    return Script(group, f"model, prompt = ToyModel({seed}{options}), {prompt}")
+    return Script(group, f"model, prompt = ToyModel(plain_ops(f32), {seed}{options}), {prompt}")
 
 
 def expect_text(script: Script, arguments: str, text: list[int], cause: str, if_full: str = ROOM) -> None:
@@ -126,12 +127,11 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield from part(rng)
 
 
-TASK = ScriptTask(
+TASK = scripted(
     id="model.generate",
     points=6,
     names=("generate",),
     scripts=scripts,
-    probes=probes,
-    stand_ins={"KVCache": standins.HostCache, "sample": standins.sample},
-    rules=MODEL_RULES,
+    stand_ins={"KVCache": "HostCache", "sample": "sample"},
+    uses=("HostCache", "ToyModel"),
 )

@@ -1,27 +1,18 @@
 """What the tasks that run a small model have in common."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from opbook import Config, DType, Tensor
+from opbook.core.draws import Rng
 from opbook.core.dtypes import DTYPES
 from opbook.inference.checkpoints.config import Settings, parse_config
-from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
 from opbook.inference.ops import Ops
-from opbook.runners.rules import Rules
-from opgrader.judging.numbers import Rng
+from opbook.runners import small
+from opbook.runners.model import upload_model
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Task
-from opgrader.student.stack.assemble import plain_ops
-from opgrader.tasks.model import small
 from opgrader.tasks.model.reference import Exact
-from opgrader.tasks.model.rules import MODEL_RULES
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ModelTask(Task):
-    rules: Rules = field(default=MODEL_RULES)
+from opgrader.tasks.model.stand_ins import plain_ops
 
 
 def draw_model(rng: Rng, settings: Settings, dtype: DType, stored: DType | None = None) -> tuple[dict[str, Any], Exact]:
@@ -35,11 +26,8 @@ def size_of(dtype: DType, number: int) -> int:
     return list(DTYPES).index(dtype.name) * 100 + number
 
 
-def upload_model(inputs: Any) -> tuple[Ops, Config, dict[str, Tensor]]:
-    ops = plain_ops(DTYPES[inputs["dtype"]])
-    weights = {name: ops.upload(array) for name, array in inputs["weights"].items()}
-    weights.setdefault(HEAD, weights[EMBEDDING])
-    return ops, parse_config(inputs["settings"]), weights
+def uploaded(inputs: Any) -> tuple[Ops, Config, dict[str, Tensor]]:
+    return upload_model(plain_ops(DTYPES[inputs["dtype"]]), inputs)
 
 
 def recomputing(seen: Any, config: Config, new: int) -> Iterator[Finding]:

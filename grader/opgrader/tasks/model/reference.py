@@ -12,11 +12,11 @@ import ml_dtypes
 import numpy as np
 
 from opbook import DType, Sampling, f32
+from opbook.core.draws import rounded
 from opbook.inference.checkpoints.config import ATTENTION, MLP, Settings, parse_config
 from opbook.ops import plain
+from opbook.runners import small
 from opgrader.judging.compare import Reference
-from opgrader.judging.numbers import rounded
-from opgrader.tasks.model import small
 
 # A value, by its layer and its name there. Outside the layers, the layer is None.
 Key = tuple[int | None, str]

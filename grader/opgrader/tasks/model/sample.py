@@ -3,12 +3,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from opbook import Sampling
+from opbook.core.draws import between
 from opbook.core.dtypes import DTYPES
-from opgrader.judging.numbers import between
-from opgrader.judging.script import Near, Rng, Script, ScriptTask
-from opgrader.tasks.model import probes
+from opbook.runners import model_probes as probes
+from opgrader.judging.script import Near, Rng, Script
 from opgrader.tasks.model.reference import sampling_distribution
-from opgrader.tasks.model.rules import MODEL_RULES
+from opgrader.tasks.model.scripted import scripted
 
 _ERROR = 2e-4  # what f32 does to the softmax of logits in the hundreds
 _DRAWS = 1200
@@ -132,6 +132,4 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield from part(rng)
 
 
-TASK = ScriptTask(
-    id="model.sample", points=6, names=("probabilities", "sample"), scripts=scripts, probes=probes, rules=MODEL_RULES
-)
+TASK = scripted(id="model.sample", points=6, names=("probabilities", "sample"), scripts=scripts)

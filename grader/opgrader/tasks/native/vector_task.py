@@ -1,17 +1,13 @@
 """A launcher for a chip whose cores compute by vector calls, on tiles that they copy in."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from opbook.core.draws import rounded
 from opbook.core.dtypes import DType, f16
 from opgrader.judging.formula import Mistake, Tensor
-from opgrader.judging.numbers import rounded
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
-from opgrader.tasks.native.launcher_task import LauncherTask
 
 # Below this, a scalar loop over a tail may be most of the work.
 _LEAST_FOR_VECTORS = 1024
@@ -19,22 +15,14 @@ _LEAST_FOR_VECTORS = 1024
 IN_FLOAT = "a value on the way is held in the half type. Widen the inputs first, and narrow once, at the end."
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class VectorCoreTask(LauncherTask):
-    """Its `examine` gives the elements "computed" by vector calls, and the bytes "stored" by kernels."""
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        yield from (findings := list(super().judge(case, observed)))
-        if not findings and not observed["faulted"]:
-            yield from self.judge_means(case, observed, observed["outputs"][self.outputs[0]])
-
-    def judge_means(self, case: Case, observed: Any, out: np.ndarray) -> Iterator[Finding]:
-        """Whether a right result was reached in the way that the task asks for."""
-        if observed["stored"] < out.nbytes:
-            yield Finding("forbidden", f"kernels store only {observed['stored']} of the result's {out.nbytes} bytes")
-        elif out.size >= _LEAST_FOR_VECTORS and observed["computed"] < out.size // 2:
-            problem = f"vector calls work on only {observed['computed']} of {out.size} elements"
-            yield Finding("forbidden", f"{problem}. The arithmetic is the vector unit's")
+def by_vector_calls(case: Case, observed: Any) -> Iterator[Finding]:
+    """The goal that a right result was computed by the vector unit, and stored by kernels."""
+    out = next(iter(observed["outputs"].values()))
+    if observed["stored"] < out.nbytes:
+        yield Finding("forbidden", f"kernels store only {observed['stored']} of the result's {out.nbytes} bytes")
+    elif out.size >= _LEAST_FOR_VECTORS and observed["computed"] < out.size // 2:
+        problem = f"vector calls work on only {observed['computed']} of {out.size} elements"
+        yield Finding("forbidden", f"{problem}. The arithmetic is the vector unit's")
 
 
 def rounding_mistakes(

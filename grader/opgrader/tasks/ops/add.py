@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
+from opbook.core.draws import Rng, matrix_shapes, normal, rounded, some_scale
 from opbook.core.dtypes import DType, f16, f32
-from opgrader.judging.formula import Draw, KernelTask, Mistake, draw
-from opgrader.judging.numbers import Rng, matrix_shapes, normal, rounded, some_scale
+from opgrader.judging.formula import Draw, Formula, Mistake, draw, kernel_task
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -14,10 +14,7 @@ def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
     yield draw(a=rounded([[start] * 4], dtype), b=rounded([[1, 3, 5, 7]], dtype))
 
 
-TASK = KernelTask(
-    id="ops.add",
-    points=0,
-    names=("add",),
+FORMULA = Formula(
     draws=draws,
     reference=lambda a, b: a + b,
     mistakes=(
@@ -26,3 +23,4 @@ TASK = KernelTask(
         Mistake("every row uses row 0 of b.", lambda a, b: a + b[:1]),
     ),
 )
+TASK = kernel_task("ops.add", 0, FORMULA)

@@ -1,11 +1,10 @@
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
+from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, f16
-from opgrader.judging.formula import KERNEL_RULES, LIBRARY_CALLS, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.judging.numbers import Rng, between, normal, odd, rounded, some_scale
+from opgrader.judging.formula import Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -48,14 +47,10 @@ def from_zero(vals: Tensor) -> tuple[Tensor, Tensor]:
     return vals.clamp(min=0).argmax().reshape(1), vals.max().clamp(min=0).reshape(1)
 
 
-TASK = KernelTask(
-    id="ops.argmax",
-    points=3,
-    names=("argmax",),
+FORMULA = Formula(
     outputs=("max_idx", "max_val"),
     draws=draws,
     reference=lambda vals: at(vals, vals.argmax()),
-    rules=replace(KERNEL_RULES, names=(*LIBRARY_CALLS, "argmax", "argmin", "nanargmax", "argsort", "argpartition")),
     mistakes=(
         Mistake(
             "the last of several equal values wins. Only a strictly larger value may replace the best so far.",
@@ -72,3 +67,4 @@ TASK = KernelTask(
         "tie": "a tie is not going to the first index.",
     },
 )
+TASK = kernel_task("ops.argmax", 3, FORMULA, forbidden=("argmax", "argmin", "nanargmax", "argsort", "argpartition"))

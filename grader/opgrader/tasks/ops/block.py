@@ -1,27 +1,23 @@
 """The stage's last task: a transformer block, wired by the student, on the student's kernels."""
 
 import copy
-import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from opbook.core.dtypes import DTYPES, DType, bits, f32
-from opbook.core.errors import Fault
-from opbook.devices.cpu.kernel import Kernel, after_each_call, as_kernel
-from opbook.runners.harness import loop_time_limit
+from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
+from opbook.core.dtypes import DTYPES, DType, f32
 from opgrader.judging.compare import Reference, compare
-from opgrader.judging.formula import KERNEL_RULES, Tensor, as_tensors
-from opgrader.judging.numbers import Rng, between, normal, odd, rounded, some_scale
+from opgrader.judging.formula import Tensor, as_tensors
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Namespace, Task
+from opgrader.judging.spec import Case, Spec, Task
 from opgrader.tasks.ops import add, linear, rms_norm, rope, self_attention, swiglu
 
-PARTS = {module.TASK.names[0]: module.TASK for module in (rms_norm, linear, rope, self_attention, add, swiglu)}
+PARTS = {module.TASK.names[0]: module for module in (rms_norm, linear, rope, self_attention, add, swiglu)}
 PARAMETERS = {
     "rms_norm": ("x", "weight", "eps"),
     "linear": ("x", "weight", "bias"),
@@ -101,74 +97,39 @@ def bounded(inputs: dict[str, Any], dtype: DType, slip: str = "") -> Reference:
     return Reference(exact, np.full(exact.shape, noise * (1000 if dtype == f32 else 16)))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class BlockTask(Task):
-    agreement = 0.5
-
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for dtype in DTYPES.values():
-            for seq, hidden, heads, kv_heads, d in [
-                (3, 16, 2, 2, 8),
-                (between(rng, 5, 9), 40, 6, 2, 4),
-                (1, 48, 4, 1, 16),
-            ]:
-                size = some_scale(rng, 0.05, 0.3)
-                x, pos = (normal(rng, (seq, hidden), dtype, size), np.cumsum(rng.integers(1, 5, seq), dtype=np.int64))
-                inputs = {"x": x, "pos": pos, "w": draw_weights(rng, dtype, hidden, heads, kv_heads, d, size)}
-                label = f"{dtype}   x=({seq},{hidden}) heads={heads} kv_heads={kv_heads} head_dim={d}"
-                yield Case(dtype.name, label, inputs, bounded(inputs, dtype), hidden)
-
-    def observe(self, answers: Namespace, inputs: Any) -> Any:
-        names = {kernel.function: name for name in PARTS if (kernel := as_kernel(answers[name]))}
-        given, calls = copy.deepcopy(inputs), []
-
-        def record(kernel: Kernel, arguments: tuple[Any, ...]) -> None:
-            if kernel.function in names:
-                # A call that works in place has lost its input, so it cannot be judged by itself.
-                in_place = any(np.may_share_memory(arguments[0], other) for other in arguments[1:])
-                plain = [a.item() if isinstance(a, np.generic) else copy.copy(a) for a in arguments]
-                calls.append([names[kernel.function], None if in_place else plain])
-
-        try:
-            with after_each_call(record), loop_time_limit():
-                out = answers["block"](given["x"], given["pos"], SimpleNamespace(**given["w"]))
-        except Fault as fault:
-            raise _at_the_call(fault) from None
-        before, after = ({"x": i["x"], "pos": i["pos"]} | i["w"] for i in (inputs, given))
-        modified = [n for n, a in before.items() if isinstance(a, np.ndarray) and (bits(a) != bits(after[n])).any()]
-        return {"out": out if isinstance(out, np.ndarray) else None, "calls": calls, "modified": modified}
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        dtype, out = DTYPES[case.group], observed["out"]
-        for name in observed["modified"]:
-            yield Finding("input-modified", f"{name} is an input, but it was changed")
-        if out is None or out.dtype != dtype.dtype:
-            yield Finding("wrong-value", f"block must return an array in x's dtype, {dtype}")
-        elif findings := list(compare("out", out, case.expected)):
-            slips = (hint for slip, hint in SLIPS.items() if not bounded(case.inputs, dtype, slip).misses(out).any())
-            causes = tuple(_faulty_kernels(observed["calls"], dtype)) or tuple(slips)
-            yield from (replace(finding, causes=causes) for finding in findings)
-        elif unused := list(LEAST_CALLS - Counter(name for name, _ in observed["calls"])):
-            yield Finding(
-                "forbidden", f"block must do its arithmetic with your kernels, but leaves out a call of {unused[0]}"
-            )
-
-    def unpack(self, case: Case) -> tuple[Any, Any]:
-        x, pos, w = copy.deepcopy(case.inputs).values()
-        return (x, pos, SimpleNamespace(**w)), rounded(case.expected.values, DTYPES[case.group])
-
-    def how_to_try(self, case: Case) -> str:
-        return f'x, pos, w = check.inputs("{self.id}")'
+def cases(rng: Rng) -> Iterator[Case]:
+    for dtype in DTYPES.values():
+        for seq, hidden, heads, kv_heads, d in [
+            (3, 16, 2, 2, 8),
+            (between(rng, 5, 9), 40, 6, 2, 4),
+            (1, 48, 4, 1, 16),
+        ]:
+            size = some_scale(rng, 0.05, 0.3)
+            x, pos = (normal(rng, (seq, hidden), dtype, size), np.cumsum(rng.integers(1, 5, seq), dtype=np.int64))
+            inputs = {"x": x, "pos": pos, "w": draw_weights(rng, dtype, hidden, heads, kv_heads, d, size)}
+            label = f"{dtype}   x=({seq},{hidden}) heads={heads} kv_heads={kv_heads} head_dim={d}"
+            yield Case(dtype.name, label, inputs, bounded(inputs, dtype), hidden)
 
 
-def _at_the_call(fault: Fault) -> Fault:
-    """A kernel that passed its own check faults here because of what `block` gave it, so that is the line to show."""
-    calls = [frame for frame in traceback.extract_tb(fault.__traceback__) if frame.name == "block"]
-    if not calls or not fault.line:
-        return fault
-    question = "If that kernel passes its own check, are the shapes in this call right?"
-    message = f"{fault.message}, at `{fault.code}` in the kernel. {question}"
-    return Fault(fault.kind, message, calls[0].lineno, calls[0].line or "")
+def judge(case: Case, observed: Any) -> Iterator[Finding]:
+    dtype, out = DTYPES[case.group], observed["out"]
+    for name in observed["modified"]:
+        yield Finding("input-modified", f"{name} is an input, but it was changed")
+    if out is None or out.dtype != dtype.dtype:
+        yield Finding("wrong-value", f"block must return an array in x's dtype, {dtype}")
+    elif findings := list(compare("out", out, case.expected)):
+        slips = (hint for slip, hint in SLIPS.items() if not bounded(case.inputs, dtype, slip).misses(out).any())
+        causes = tuple(_faulty_kernels(observed["calls"], dtype)) or tuple(slips)
+        yield from (replace(finding, causes=causes) for finding in findings)
+    elif unused := list(LEAST_CALLS - Counter(name for name, _ in observed["calls"])):
+        yield Finding(
+            "forbidden", f"block must do its arithmetic with your kernels, but leaves out a call of {unused[0]}"
+        )
+
+
+def example(case: Case) -> tuple[Any, Any]:
+    x, pos, w = copy.deepcopy(case.inputs).values()
+    return (x, pos, SimpleNamespace(**w)), rounded(case.expected.values, DTYPES[case.group])
 
 
 def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[str]:
@@ -178,7 +139,7 @@ def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[str]:
             continue
         out, *rest = arguments
         try:
-            expected, _ = PARTS[name].case(dtype, dict(zip(PARAMETERS[name], rest, strict=True))).expected
+            expected, _ = PARTS[name].FORMULA.case(dtype, dict(zip(PARAMETERS[name], rest, strict=True))).expected
         except (RuntimeError, IndexError, ValueError):  # the wiring gave it shapes that make no sense
             continue
         if out.shape == expected["out"].values.shape and expected["out"].misses(out).any():
@@ -186,4 +147,19 @@ def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[str]:
             return
 
 
-TASK = BlockTask(id="ops.block", points=6, names=("block",), needs=tuple(PARTS), rules=KERNEL_RULES)
+TASK = Task(
+    id="ops.block",
+    points=6,
+    spec=Spec(
+        cases=cases,
+        judge=judge,
+        example=example,
+        how_to_try=lambda _: 'x, pos, w = check.inputs("{id}")',
+        hints=frozenset(SLIPS.values()),
+        agreement=0.5,
+    ),
+    runner="kernel:block",
+    names=("block",),
+    needs=tuple(PARTS),
+    parts=tuple(module.TASK for module in PARTS.values()),
+)

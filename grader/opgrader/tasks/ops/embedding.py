@@ -1,11 +1,10 @@
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
+from opbook.core.draws import Rng, between, matrix_shapes, normal, odd, some_scale
 from opbook.core.dtypes import DType
-from opgrader.judging.formula import KERNEL_RULES, LIBRARY_CALLS, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.judging.numbers import Rng, between, matrix_shapes, normal, odd, some_scale
+from opgrader.judging.formula import Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -22,13 +21,9 @@ def by_position(index: Tensor, weight: Tensor) -> Tensor:
     return weight[list(range(len(index)))]
 
 
-TASK = KernelTask(
-    id="ops.embedding",
-    points=3,
-    names=("embedding",),
+FORMULA = Formula(
     draws=draws,
     reference=lambda index, weight: weight[index],
-    rules=replace(KERNEL_RULES, names=(*LIBRARY_CALLS, "take", "take_along_axis")),
     mistakes=(
         Mistake("row i of the table is copied. The row to copy is index[i].", by_position),
         Mistake("every row uses index[0].", lambda index, weight: weight[index[:1].expand(len(index))]),
@@ -38,3 +33,4 @@ TASK = KernelTask(
         ),
     ),
 )
+TASK = kernel_task("ops.embedding", 3, FORMULA, forbidden=("take", "take_along_axis"))

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
+from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType
-from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.judging.numbers import Rng, between, normal, odd, rounded, some_scale, sum_error
+from opgrader.judging.bounds import sum_error
+from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -40,10 +41,7 @@ def error(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return sum_error(x.shape[1]) * reference(x.abs(), weight.abs(), None if bias is None else bias.abs())
 
 
-TASK = KernelTask(
-    id="ops.linear",
-    points=6,
-    names=("linear",),
+FORMULA = Formula(
     draws=draws,
     reference=reference,
     error=error,
@@ -84,3 +82,4 @@ TASK = KernelTask(
         "tail": "the terms left over after the last whole block of k are dropped.",
     },
 )
+TASK = kernel_task("ops.linear", 6, FORMULA)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import DType
-from opbook.core.standins import positions
-from opgrader.judging.formula import Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.judging.numbers import Rng, between, normal, odd, some_scale
+from opbook.core.layout import positions
+from opgrader.judging.formula import Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 _SPARE = 3  # elements of dst past the end of the view
 
@@ -73,10 +73,7 @@ def ignoring(hint: str, name: str) -> Mistake:
     return Mistake(hint, wrong)
 
 
-TASK = KernelTask(
-    id="ops.rearrange",
-    points=6,
-    names=("rearrange",),
+FORMULA = Formula(
     outputs=("dst",),
     draws=draws,
     reference=reference,
@@ -88,3 +85,4 @@ TASK = KernelTask(
     ),
     symptoms={"rank": "it works only with two axes. There can be from one to five."},
 )
+TASK = kernel_task("ops.rearrange", 6, FORMULA)

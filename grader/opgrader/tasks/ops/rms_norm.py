@@ -3,9 +3,10 @@ from functools import partial
 
 import numpy as np
 
+from opbook.core.draws import Rng, matrix_shapes, normal, rounded, some_scale
 from opbook.core.dtypes import DType, f16
-from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.judging.numbers import U32, UNDERFLOW, Rng, matrix_shapes, normal, rounded, some_scale, sum_error
+from opgrader.judging.bounds import U32, UNDERFLOW, sum_error
+from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -49,10 +50,7 @@ def divided_by(hint: str, divisor: Callable[[Tensor, float], Tensor]) -> Mistake
     return Mistake(hint, lambda x, weight, eps: x / divisor(x, eps) * weight)
 
 
-TASK = KernelTask(
-    id="ops.rms_norm",
-    points=6,
-    names=("rms_norm",),
+FORMULA = Formula(
     draws=draws,
     reference=reference,
     error=error,
@@ -88,3 +86,4 @@ TASK = KernelTask(
         HALF: "the squares, their sum or their mean is held in the half type. Keep them in f32.",
     },
 )
+TASK = kernel_task("ops.rms_norm", 6, FORMULA)

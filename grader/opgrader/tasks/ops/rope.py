@@ -3,9 +3,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import DType
-from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.judging.numbers import U32, Rng, between, normal, odd, some_scale
+from opgrader.judging.bounds import U32
+from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -67,10 +68,7 @@ def row_numbers(pos: Tensor) -> Tensor:
     return pos.new_tensor(range(len(pos)))
 
 
-TASK = KernelTask(
-    id="ops.rope",
-    points=6,
-    names=("rope",),
+FORMULA = Formula(
     draws=draws,
     reference=reference,
     error=error,
@@ -100,3 +98,4 @@ TASK = KernelTask(
         HALF: "the angle, or its sine or cosine, is held in the half type. Keep it in f32 or f64.",
     },
 )
+TASK = kernel_task("ops.rope", 6, FORMULA)

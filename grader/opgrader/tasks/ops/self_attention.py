@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, f16
-from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.judging.numbers import U32, Rng, between, normal, odd, rounded, some_scale, sum_error
+from opgrader.judging.bounds import U32, sum_error
+from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -117,10 +118,7 @@ FINITE_MASK = (
     "are lower still. Skip the hidden keys, and use -math.inf."
 )
 
-TASK = KernelTask(
-    id="ops.self_attention",
-    points=9,
-    names=("self_attention",),
+FORMULA = Formula(
     draws=draws,
     reference=reference,
     error=error,
@@ -165,3 +163,4 @@ TASK = KernelTask(
         HALF: "the scores, the weights or a sum is held in the half type. Keep them in f32, and cast once at the end.",
     },
 )
+TASK = kernel_task("ops.self_attention", 9, FORMULA)

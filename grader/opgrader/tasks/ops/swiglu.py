@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
+from opbook.core.draws import Rng, matrix_shapes, normal, rounded, some_scale
 from opbook.core.dtypes import DType
-from opgrader.judging.formula import HALF, Draw, KernelTask, Mistake, Tensor, draw
-from opgrader.judging.numbers import U32, UNDERFLOW, Rng, matrix_shapes, normal, rounded, some_scale
+from opgrader.judging.bounds import U32, UNDERFLOW
+from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -20,10 +21,7 @@ def reference(gate: Tensor, up: Tensor) -> Tensor:
     return up * gate * gate.sigmoid()
 
 
-TASK = KernelTask(
-    id="ops.swiglu",
-    points=3,
-    names=("swiglu",),
+FORMULA = Formula(
     draws=draws,
     reference=reference,
     error=lambda gate, up: (8 * U32 * gate.abs() + UNDERFLOW) * up.abs(),
@@ -41,3 +39,4 @@ TASK = KernelTask(
         HALF: "a value on the way is rounded to the half type. Keep it in f32, and cast once, as you store.",
     },
 )
+TASK = kernel_task("ops.swiglu", 3, FORMULA)

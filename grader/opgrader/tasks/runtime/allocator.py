@@ -1,10 +1,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from opbook.core.draws import between
 from opbook.core.errors import OutOfMemory
-from opgrader.judging.numbers import between
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.runtime import probes
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.runtime.scripted import scripted
 
 ALIGN = "the runtime's blocks start only at multiples of 16. Ask for extra bytes, and step up to the next multiple."
 ROOM = "after the step up to an aligned address, the whole rounded size must still fit in the block."
@@ -129,4 +129,4 @@ def scripts(rng: Rng) -> Iterator[Script]:
     yield from (*misuse(rng), full(rng), full(rng))
 
 
-TASK = ScriptTask(id="runtime.allocator", points=4, names=("CachingAllocator",), scripts=scripts, probes=probes)
+TASK = scripted(id="runtime.allocator", points=4, names=("CachingAllocator",), scripts=scripts)

@@ -1,7 +1,5 @@
 """Casts on bit patterns, against NumPy for f16 and ml_dtypes for bf16."""
 
-import operator
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,19 +8,9 @@ import ml_dtypes
 import numpy as np
 
 from opbook.core.dtypes import DTYPES, DType, bf16, bits, f16, f32
-from opbook.core.errors import Fault
-from opbook.core.watchdog import time_limit
-from opbook.runners.outcomes import as_fault
-from opbook.runners.rules import Rules
+from opbook.core.messages import Message
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Namespace, Task
-
-RULES = Rules(
-    modules=("numpy", "ml_dtypes", "struct", "_struct", "array", "numba", "opbook.core.dtypes"),
-    reason="it would do the conversion for you. Use integer operations on the bits",
-)
-
-_BATCH = 4096  # values to a time limit, so that a slow answer is not taken for an endless one
+from opgrader.judging.spec import Case, Spec, Task
 
 # What to say when one kind of value goes wrong in no way that we know.
 TOPICS = {
@@ -49,8 +37,10 @@ def mismatches(got: np.ndarray, expected: np.ndarray, dtype: DType) -> np.ndarra
     return (got != expected) & ~(np.isnan(floats(got, dtype)) & np.isnan(floats(expected, dtype)))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CastTask(Task):
+@dataclass(frozen=True)
+class Casts:
+    """The cases of one 16-bit format, and their judge."""
+
     half: DType
 
     def cases(self, rng: np.random.Generator) -> Iterator[Case]:
@@ -97,25 +87,6 @@ class CastTask(Task):
             group, f"{source}_to_{to}   {topic}", inputs, convert(patterns, source, to), size, frozenset([topic])
         )
 
-    def observe(self, answers: Namespace, inputs: Any) -> Any:
-        name, limit = f"{inputs['from']}_to_{inputs['to']}", 1 << 8 * DTYPES[inputs["to"]].itemsize
-        function, patterns, results = answers[name], inputs["patterns"].tolist(), []
-        try:
-            for start in range(0, len(patterns), _BATCH):
-                with time_limit():
-                    for pattern in patterns[start : start + _BATCH]:
-                        result = function(pattern)
-                        if not hasattr(result, "__index__") or not 0 <= result < limit:
-                            shown = hex(result) if isinstance(result, int) else repr(result)
-                            raise Fault("wrong-value", f"{shown:.40} is not an int from 0 to {limit - 1:#x}")
-                        results.append(operator.index(result))
-        except NotImplementedError:
-            raise
-        except Exception as error:
-            fault = as_fault(error)
-            raise Fault(fault.kind, f"{name}({pattern:#x}): {fault.message}", fault.line, fault.code) from None
-        return np.array(results, np.uint32)
-
     def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
         source, to, patterns = DTYPES[case.inputs["from"]], DTYPES[case.inputs["to"]], case.inputs["patterns"]
         wrong = mismatches(observed.reshape(patterns.shape), case.expected, to)
@@ -135,11 +106,6 @@ class CastTask(Task):
         causes += [TOPICS[topic] for topic in case.traits if topic in TOPICS]
         yield Finding("wrong-value", message, causes=tuple(causes[:1]))
 
-    def advise(self, finding: Finding) -> str:
-        narrowed = re.match(r"f32_to_\w+\((0x\w+)\): 0x\w+ is not an int", finding.message)
-        is_nan = narrowed and int(narrowed[1], 16) & 0x7FFF_FFFF > 0x7F80_0000
-        return "this input is a NaN, and rounding carried out of its top bit. Deal with NaN first." if is_nan else ""
-
     def _mistakes(self, patterns: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
         exact, nearest = np.abs(floats(patterns, f32)), np.abs(floats(right, self.half))
         truncated = right - (nearest > exact)
@@ -155,12 +121,26 @@ class CastTask(Task):
             "subnormals are flushed to zero. They fill the gap below the smallest normal value.": flushed,
         }
 
-    def unpack(self, case: Case) -> tuple[Any, Any]:
-        return case.inputs["patterns"].tolist(), case.expected.tolist()
 
-    def how_to_try(self, case: Case) -> str:
-        return f'patterns = check.inputs("{self.id}")'
+def advise(finding: Finding) -> str:
+    match finding.text:
+        case Message(id="cast", arguments={"pattern": int(pattern), "fault": Message(id="too-wide")}):
+            if pattern & 0x7FFF_FFFF > 0x7F80_0000:
+                return "this input is a NaN, and rounding carried out of its top bit. Deal with NaN first."
+    return ""
 
 
-BF16_TASK = CastTask(id="runtime.bf16", points=3, names=("bf16_to_f32", "f32_to_bf16"), half=bf16, rules=RULES)
-F16_TASK = CastTask(id="runtime.f16", points=6, names=("f16_to_f32", "f32_to_f16"), half=f16, rules=RULES)
+def cast_task(half: DType, points: float) -> Task:
+    spec = Spec(
+        cases=Casts(half).cases,
+        judge=Casts(half).judge,
+        example=lambda case: (case.inputs["patterns"].tolist(), case.expected.tolist()),
+        how_to_try=lambda _: 'patterns = check.inputs("{id}")',
+        hints=frozenset(TOPICS.values()),
+        advise=advise,
+    )
+    names = f"{half}_to_f32", f"f32_to_{half}"
+    return Task(id=f"runtime.{half}", points=points, spec=spec, runner="casts:casts", names=names)
+
+
+BF16_TASK, F16_TASK = cast_task(bf16, 3), cast_task(f16, 6)

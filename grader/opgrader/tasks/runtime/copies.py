@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from opbook.core.dtypes import DTYPES
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.runtime import layouts, probes
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.runtime import layouts
 from opgrader.tasks.runtime.layouts import Tensor, numbered, start, storage_of
-from opgrader.tasks.runtime.view import STAND_INS
+from opgrader.tasks.runtime.scripted import NUMPY_STRIDES, ON_STRIDES, scripted
 
 PLACES = ["HOST", "0", "1"]
 BYTES = "offsets and strides count elements, but pointers count bytes. And only memcpy reaches a device's memory."
@@ -79,13 +79,12 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield script
 
 
-TASK = ScriptTask(
+TASK = scripted(
     id="runtime.copies",
     points=6,
     names=("load", "contiguous", "to"),
     scripts=scripts,
-    probes=probes,
-    stand_ins=STAND_INS,
-    rules=layouts.LAYOUT_RULES,
+    stand_ins=ON_STRIDES,
+    forbidden=NUMPY_STRIDES,
     shortest_first=True,
 )

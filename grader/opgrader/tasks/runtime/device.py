@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from itertools import product
 
+from opbook.core.draws import between
 from opbook.core.machine import HOST, Place
-from opgrader.judging.numbers import between
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.runtime import probes
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.runtime.scripted import scripted
 
 
 def start(group: str, devices: int) -> Script:
@@ -93,4 +93,4 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield copy(rng, to, source, between(rng, 7, 50), whole=False)
 
 
-TASK = ScriptTask(id="runtime.device", points=6, names=("Runtime",), scripts=scripts, probes=probes)
+TASK = scripted(id="runtime.device", points=6, names=("Runtime",), scripts=scripts, own_runtime=True)

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from opbook.core.errors import DispatchError
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.runtime import probes
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.runtime.scripted import scripted
 
 OPERATORS = ["add", "argmax", "linear", "rope", "swiglu"]
 DTYPES = ["f32", "f16", "bf16"]
@@ -97,4 +97,4 @@ def scripts(rng: Rng) -> Iterator[Script]:
     yield script
 
 
-TASK = ScriptTask(id="runtime.dispatch", points=3, names=("Dispatcher",), scripts=scripts, probes=probes)
+TASK = scripted(id="runtime.dispatch", points=3, names=("Dispatcher",), scripts=scripts)

@@ -1,15 +1,12 @@
 """Random layouts and moves for the tensor tasks. PyTorch says what each one must give."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
-from opgrader.judging.numbers import between
-from opgrader.judging.script import MACHINE_RULES, Rng, Script
+from opbook.core.draws import between
+from opgrader.judging.script import Rng, Script
 
 Tensor = Any  # a torch.Tensor
-
-LAYOUT_RULES = replace(MACHINE_RULES, names=(*MACHINE_RULES.names, "as_strided", "flags", "ndarray"))
 
 SHARES = "a view shares its storage. Keep t.storage, and change only the offset, shape and strides."
 OFFSET = "the offset is dropped. A view starts from t.offset, which need not be 0."

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from itertools import product
 
-from opgrader.judging.numbers import between
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.runtime import probes
+from opbook.core.draws import between
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.runtime.scripted import scripted
 
 EAGER = "the copy ran before anyone waited for it. Only note it down; synchronize runs it."
 ORDER = "synchronize must run this stream's copies, oldest first, each once."
@@ -112,4 +112,4 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield from (mixed(rng, "one stream", "s"), mixed(rng, "two streams", "st"), mixed(rng, "waiting", "stu"))
 
 
-TASK = ScriptTask(id="runtime.streams", points=3, names=("Stream",), scripts=scripts, probes=probes)
+TASK = scripted(id="runtime.streams", points=3, names=("Stream",), scripts=scripts)

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.runtime import layouts, probes
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.runtime import layouts
 from opgrader.tasks.runtime.layouts import Tensor, expect_view, numbered, random_layout, start
+from opgrader.tasks.runtime.scripted import NUMPY_STRIDES, scripted
 
 
 def contiguity(t: Tensor) -> Script:
@@ -69,12 +70,11 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield refused("slice_dim", table, bounds, "dim is unchecked. It counts from 0, and is less than the rank.")
 
 
-TASK = ScriptTask(
+TASK = scripted(
     id="runtime.strides",
     points=3,
     names=("is_contiguous", "permute", "slice_dim"),
     scripts=scripts,
-    probes=probes,
-    rules=layouts.LAYOUT_RULES,
+    forbidden=NUMPY_STRIDES,
     shortest_first=True,
 )

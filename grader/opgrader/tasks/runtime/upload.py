@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 
+from opbook.core.draws import between
 from opbook.core.dtypes import DTYPES, f32
-from opgrader.judging.numbers import between
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.runtime import layouts, probes
+from opbook.runners.runtime_probes import ramp
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.runtime import layouts
 from opgrader.tasks.runtime.copies import PLACES
 from opgrader.tasks.runtime.layouts import Tensor, numbered
-from opgrader.tasks.runtime.probes import ramp
+from opgrader.tasks.runtime.scripted import NUMPY_STRIDES, scripted
 
 EARLIER = "this runs on all of your earlier answers. If one of their checks fails, mend that first."
 FREED = {
@@ -102,7 +103,7 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield from (chain(rng, dtype) for _ in range(15))
 
 
-TASK = ScriptTask(
+TASK = scripted(
     id="runtime.upload",
     points=4,
     names=("upload",),
@@ -119,6 +120,6 @@ TASK = ScriptTask(
         "to",
     ),
     scripts=scripts,
-    probes=probes,
-    rules=layouts.LAYOUT_RULES,
+    own_runtime=True,
+    forbidden=NUMPY_STRIDES,
 )

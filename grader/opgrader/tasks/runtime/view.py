@@ -1,11 +1,9 @@
 from collections.abc import Iterator
 
-from opbook.core import standins
-from opgrader.judging.script import Rng, Script, ScriptTask
-from opgrader.tasks.runtime import layouts, probes
+from opgrader.judging.script import Rng, Script
+from opgrader.tasks.runtime import layouts
 from opgrader.tasks.runtime.layouts import Tensor, expect_view, numbered, start
-
-STAND_INS = {name: getattr(standins, name) for name in ("is_contiguous", "permute", "slice_dim")}
+from opgrader.tasks.runtime.scripted import NUMPY_STRIDES, ON_STRIDES, scripted
 
 LEGAL = "a legal view of a strided tensor is refused. Any axis can be split, and axes with no gap between them joined."
 STRIDED = "the strides of a view come from t's strides, not from the new shape alone."
@@ -59,13 +57,12 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield view(t, layouts.random_regrouping(rng, t))
 
 
-TASK = ScriptTask(
+TASK = scripted(
     id="runtime.view",
     points=6,
     names=("view",),
     scripts=scripts,
-    probes=probes,
-    stand_ins=STAND_INS,
-    rules=layouts.LAYOUT_RULES,
+    stand_ins=ON_STRIDES,
+    forbidden=NUMPY_STRIDES,
     shortest_first=True,
 )

@@ -1,27 +1,24 @@
 """Sharing rows among cores, scored on what the lesson's scalar kernel would cost on each in the timeline's model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from opbook.core import watchdog
+from opbook.core.draws import Rng, odd
 from opbook.core.errors import Fault
 from opbook.core.pictures import Picture
 from opbook.devices.ascend import sparse
 from opbook.devices.ascend.loads import Load, show_loads
 from opbook.devices.ascend.sparse import ROW_GROUP
 from opbook.devices.ascend.timeline import SCALAR, START_UP
-from opbook.native.cell import Cells
-from opbook.native.diagnostics import Library
-from opbook.native.session import Session
-from opgrader.judging.numbers import Rng, odd
+from opbook.runners.request import Request
+from opbook.runners.sparse import balance as runner
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
 from opgrader.tasks.sparse import matrices
 from opgrader.tasks.sparse.matrices import POWER_LAW, power_law
-from opgrader.tasks.sparse.sparse_task import SparseTask
+from opgrader.tasks.sparse.sparse_task import NO_FORMULA, sparse_spec, sparse_task
 
 # A non-zero takes three reads. A row takes two, and a write.
 CYCLES_A_NON_ZERO = CYCLES_A_ROW = 3 * START_UP[SCALAR]
@@ -41,60 +38,51 @@ def budget(row_ptr: np.ndarray, cores: int) -> int:
     return int(SLACK * sum(groups) / cores) + max(groups)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class BalanceTask(SparseTask):
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        def case(group: str, name: str, lengths: Any, cores: int) -> Case:
-            row_ptr = matrices.row_pointers(lengths)
-            inputs = {"dtype": "f32", "arguments": {"rowPtr": row_ptr, "cores": cores}}
-            label = f"{name}: rows={len(lengths)} nnz={np.sum(lengths)} cores={cores}"
-            return Case(group, label, inputs, budget(row_ptr, cores), len(lengths), frozenset([name]))
+def cases(rng: Rng) -> Iterator[Case]:
+    def case(group: str, name: str, lengths: Any, cores: int) -> Case:
+        row_ptr = matrices.row_pointers(lengths)
+        inputs = {"dtype": "f32", "arguments": {"rowPtr": row_ptr, "cores": cores}}
+        label = f"{name}: rows={len(lengths)} nnz={np.sum(lengths)} cores={cores}"
+        return Case(group, label, inputs, budget(row_ptr, cores), len(lengths), frozenset([name]))
 
-        def rows(low: int, high: int, least: int, most: int) -> np.ndarray:
-            return rng.integers(least, most + 1, odd(rng, low, high))
+    def rows(low: int, high: int, least: int, most: int) -> np.ndarray:
+        return rng.integers(least, most + 1, odd(rng, low, high))
 
-        for group in (FULL, NEARLY_EMPTY):
-            yield case(group, "one row", [3], 8)
-            yield case(group, "fewer groups than cores", rows(33, 60, 40, 60), 8)
-            yield case(group, "one core", rows(101, 200, 40, 60), 1)
-            yield case(group, "long rows last", power_law(rng, odd(rng, 4000, 5000), 2000, 0.35)[::-1], 24)
-        yield case(FULL, "equal rows", [50] * 16 * 79, 40)
-        yield case(FULL, POWER_LAW, power_law(rng, odd(rng, 1000, 1100), _DRAWN_COLS, 0.5), 8)
-        yield case(FULL, "a dense band", np.concatenate([rows(5000, 6000, 40, 60), rows(3000, 4000, 400, 600)] * 2), 56)
-        yield case(FULL, "one very long row", np.insert(rows(3000, 4000, 40, 60), 700, 30_000), 40)
-        yield case(NEARLY_EMPTY, "no non-zeros", rows(1000, 2000, 0, 0), 8)
-        yield case(NEARLY_EMPTY, "mostly empty", np.concatenate([rows(300, 400, 8, 16), rows(6000, 7000, 0, 0)]), 8)
-        yield case(NEARLY_EMPTY, "mostly short", np.concatenate([rows(9000, 9999, 0, 1), rows(500, 600, 20, 30)]), 24)
+    for group in (FULL, NEARLY_EMPTY):
+        yield case(group, "one row", [3], 8)
+        yield case(group, "fewer groups than cores", rows(33, 60, 40, 60), 8)
+        yield case(group, "one core", rows(101, 200, 40, 60), 1)
+        yield case(group, "long rows last", power_law(rng, odd(rng, 4000, 5000), 2000, 0.35)[::-1], 24)
+    yield case(FULL, "equal rows", [50] * 16 * 79, 40)
+    yield case(FULL, POWER_LAW, power_law(rng, odd(rng, 1000, 1100), _DRAWN_COLS, 0.5), 8)
+    yield case(FULL, "a dense band", np.concatenate([rows(5000, 6000, 40, 60), rows(3000, 4000, 400, 600)] * 2), 56)
+    yield case(FULL, "one very long row", np.insert(rows(3000, 4000, 40, 60), 700, 30_000), 40)
+    yield case(NEARLY_EMPTY, "no non-zeros", rows(1000, 2000, 0, 0), 8)
+    yield case(NEARLY_EMPTY, "mostly empty", np.concatenate([rows(300, 400, 8, 16), rows(6000, 7000, 0, 0)]), 8)
+    yield case(NEARLY_EMPTY, "mostly short", np.concatenate([rows(9000, 9999, 0, 1), rows(500, 600, 20, 30)]), 24)
 
-    def call(self, session: Session, library: Library, inputs: Any, tracing: bool) -> dict[str, np.ndarray]:
-        row_ptr, cores = inputs["arguments"].values()
-        fields, module = {"rows": len(row_ptr) - 1, "numBlocks": cores}, session.load(library)
-        sparse.call(session, module, sparse.BALANCE, fields, row_ptr.tobytes(), watchdog.LOOP_SECONDS)
-        return {"firstRow": np.frombuffer(session.reply, np.uint32)}
 
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        (row_ptr, cores), stored = case.inputs["arguments"].values(), observed["outputs"]["firstRow"]
-        if problem := _problem(stored, len(row_ptr) - 1, cores):
-            yield Finding(problem[0], problem[1], causes=problem[2:])
-        elif max(taken := cycles(row_ptr, split := stored[: cores + 1].tolist())) > case.expected:
-            core = int(np.argmax(taken))
-            message = f"core {core} takes {taken[core]:,} cycles in the model, and may take at most {case.expected:,}"
-            yield Finding("wasted-work", message, causes=(_cause(row_ptr, split, core),))
+def judge(case: Case, observed: Any) -> Iterator[Finding]:
+    (row_ptr, cores), stored = case.inputs["arguments"].values(), observed["outputs"]["firstRow"]
+    if problem := _problem(stored, len(row_ptr) - 1, cores):
+        yield Finding(problem[0], problem[1], causes=problem[2:])
+    elif max(taken := cycles(row_ptr, split := stored[: cores + 1].tolist())) > case.expected:
+        core = int(np.argmax(taken))
+        message = f"core {core} takes {taken[core]:,} cycles in the model, and may take at most {case.expected:,}"
+        yield Finding("wasted-work", message, causes=(_cause(row_ptr, split, core),))
 
-    def how_to_try(self, case: Case) -> str:
-        return f'rowPtr, cores = check.inputs("{self.id}")'
 
-    def loads(self, cells: Cells, inputs: Any, device: str) -> Picture:
-        (row_ptr, cores), (outcome,) = inputs["arguments"].values(), self.run_on(device, cells, [inputs])
-        for fault in outcome.faults:
-            raise fault
-        stored, rows = outcome.observed["outputs"]["firstRow"], len(row_ptr) - 1
-        if problem := _problem(stored, rows, cores):
-            raise Fault(*problem[:2])
-        splits = {"Equal rows": matrices.even_split(rows, cores), "Your BalanceRows": stored[: cores + 1].tolist()}
-        col_ind = matrices.columns(np.random.default_rng(0), np.diff(row_ptr), _DRAWN_COLS)
-        loads = [Load(title, cycles(row_ptr, split), split) for title, split in splits.items()]
-        return show_loads(row_ptr, col_ind, _DRAWN_COLS, loads, device)
+def loads(request: Request) -> Picture:
+    (row_ptr, cores), (outcome,) = request.inputs[0]["arguments"].values(), runner(request)
+    if outcome.faults:
+        raise outcome.faults[0]
+    stored, rows = outcome.observed["outputs"]["firstRow"], len(row_ptr) - 1
+    if problem := _problem(stored, rows, cores):
+        raise Fault(*problem[:2])
+    splits = {"Equal rows": matrices.even_split(rows, cores), "Your BalanceRows": stored[: cores + 1].tolist()}
+    col_ind = matrices.columns(np.random.default_rng(0), np.diff(row_ptr), _DRAWN_COLS)
+    loads = [Load(title, cycles(row_ptr, split), split) for title, split in splits.items()]
+    return show_loads(row_ptr, col_ind, _DRAWN_COLS, loads, request.device)
 
 
 def _problem(stored: np.ndarray, rows: int, cores: int) -> tuple[str, str, str] | None:
@@ -121,4 +109,5 @@ def _cause(row_ptr: np.ndarray, split: list[int], slowest: int) -> str:
     )
 
 
-TASK = BalanceTask(id="sparse.balance", points=4, functions=(sparse.BALANCE,))
+_SPEC = sparse_spec(NO_FORMULA, cases=cases, judge=judge, how_to_try=lambda _: 'rowPtr, cores = check.inputs("{id}")')
+TASK = sparse_task(loads, "sparse:balance", id="sparse.balance", points=4, spec=_SPEC)

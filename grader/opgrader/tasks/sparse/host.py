@@ -1,94 +1,82 @@
 """SpMV's host side, on a stand-in for the kernel that only records how it is called."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from opbook.devices.ascend import sparse
+from opbook.core.draws import Rng, between, odd
 from opbook.devices.ascend.chips import CHIPS
 from opbook.devices.ascend.sparse import MOST_COLS, MOST_CORES, RECORDED, ROW_GROUP
-from opbook.native.cell import Cell
-from opbook.native.session import Session
-from opgrader.judging.numbers import Rng, between, odd
+from opbook.runners.sparse import POINTERS
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
-from opgrader.tasks.native.launcher_task import EachProfileTask
 from opgrader.tasks.sparse import matrices, refusals
 from opgrader.tasks.sparse.matrices import signed
 from opgrader.tasks.sparse.refusals import invalid, unsupported
-from opgrader.tasks.sparse.sparse_task import POINTERS, VALID, Refusal, SparseTask
+from opgrader.tasks.sparse.sparse_task import NO_FORMULA, VALID, Refusal, judge_call, sparse_spec, sparse_task
 
 NULLS, SIZES, KINDS, LAUNCH = "null arguments", "sizes", "formats and types", "the launch"
 _TRANSPOSES = "ACL_SPARSE_OP_TRANSPOSE", "ACL_SPARSE_OP_CONJUGATE_TRANSPOSE"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class HostTask(SparseTask, EachProfileTask):
+def cases(rng: Rng) -> Iterator[Case]:
     """Each group has valid calls too, so that refusing everything earns nothing."""
+    case = partial(_case, rng)
+    few, many = odd(rng, 19, 40), odd(rng, 51, 90)
+    kinds = refusals.formats_and_types("vecX", "vecY")
+    kinds += [unsupported(f"opA is {name}", "opA", opA=op) for op, name in enumerate(_TRANSPOSES, 1)]
+    kinds += [unsupported("alg is ACL_SPARSE_SPMV_COO_ALG1", "alg", alg=1)]
+    for group, changes in {NULLS: refusals.null_arguments("vecX", "vecY"), KINDS: kinds}.items():
+        yield case(group, "a valid call", few, many)
+        yield from (case(group, what, few, many, fields, refusal) for what, fields, refusal in changes)
+    why = "with no non-zeros, idxs and values are empty, and so may be null. y must still be multiplied by beta."
+    yield from (case(group, "no non-zeros", few, many, per_row=0, why=why) for group in (NULLS, LAUNCH))
+    yield case(NULLS, "no rows", 0, many, why="with no rows, y is empty too, and so may be null.")
 
-    has_loads = False
+    sides = "x goes with the columns, and y with the rows."
+    for rows, cols in ((few, many), (many, few)):
+        for name, field, size, axis in (("x", "xRows", cols, "column"), ("y", "yRows", rows, "row")):
+            cause = f"{name} needs an element for each {axis}."
+            what, fields, refusal = invalid(f"{name} has {size - 1} elements", cause, **{field: size - 1})
+            yield case(SIZES, what, rows, cols, fields, refusal)
+        yield case(SIZES, "a valid call", rows, cols, why=sides)
+        for group in (SIZES, LAUNCH):
+            yield case(group, "x and y are longer", rows, cols, spare=5, why="a vector may have room to spare.")
+    yield case(SIZES, "the most columns", few, MOST_COLS, why="SPMV_MOST_COLS itself is allowed.")
+    yield case(SIZES, "many rows", MOST_COLS + few, many, why="only the columns have a limit.")
+    too_many = Refusal("INSUFFICIENT_RESOURCES", "x must fit in the Unified Buffer: test against SPMV_MOST_COLS.")
+    yield case(SIZES, "too many columns", few, MOST_COLS + 1, expected=too_many)
 
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        case = partial(_case, rng)
-        few, many = odd(rng, 19, 40), odd(rng, 51, 90)
-        kinds = refusals.formats_and_types("vecX", "vecY")
-        kinds += [unsupported(f"opA is {name}", "opA", opA=op) for op, name in enumerate(_TRANSPOSES, 1)]
-        kinds += [unsupported("alg is ACL_SPARSE_SPMV_COO_ALG1", "alg", alg=1)]
-        for group, changes in {NULLS: refusals.null_arguments("vecX", "vecY"), KINDS: kinds}.items():
-            yield case(group, "a valid call", few, many)
-            yield from (case(group, what, few, many, fields, refusal) for what, fields, refusal in changes)
-        why = "with no non-zeros, idxs and values are empty, and so may be null. y must still be multiplied by beta."
-        yield from (case(group, "no non-zeros", few, many, per_row=0, why=why) for group in (NULLS, LAUNCH))
-        yield case(NULLS, "no rows", 0, many, why="with no rows, y is empty too, and so may be null.")
+    for rows in (0, 1, 16, 17, odd(rng, 101, 127), 640, 641, odd(rng, 897, 1100), between(rng, 50_000, 60_000)):
+        yield case(LAUNCH, "a valid call" if rows else "no rows", rows, many, why=sides if rows > many else VALID)
+    for device in CHIPS:
+        on_it = case(LAUNCH, f"on {device}", odd(rng, 5001, 6000), many)
+        yield replace(on_it, inputs=on_it.inputs | {"profile": device})
+    yield case(LAUNCH, "no columns", few, 0, per_row=0, why="with no columns, x is empty too, and so may be null.")
+    no_alpha = case(LAUNCH, "alpha is 0", few, many)
+    no_alpha.inputs["arguments"]["alpha"] = 0.0
+    yield no_alpha
 
-        sides = "x goes with the columns, and y with the rows."
-        for rows, cols in ((few, many), (many, few)):
-            for name, field, size, axis in (("x", "xRows", cols, "column"), ("y", "yRows", rows, "row")):
-                cause = f"{name} needs an element for each {axis}."
-                what, fields, refusal = invalid(f"{name} has {size - 1} elements", cause, **{field: size - 1})
-                yield case(SIZES, what, rows, cols, fields, refusal)
-            yield case(SIZES, "a valid call", rows, cols, why=sides)
-            for group in (SIZES, LAUNCH):
-                yield case(group, "x and y are longer", rows, cols, spare=5, why="a vector may have room to spare.")
-        yield case(SIZES, "the most columns", few, MOST_COLS, why="SPMV_MOST_COLS itself is allowed.")
-        yield case(SIZES, "many rows", MOST_COLS + few, many, why="only the columns have a limit.")
-        too_many = Refusal("INSUFFICIENT_RESOURCES", "x must fit in the Unified Buffer: test against SPMV_MOST_COLS.")
-        yield case(SIZES, "too many columns", few, MOST_COLS + 1, expected=too_many)
 
-        for rows in (0, 1, 16, 17, odd(rng, 101, 127), 640, 641, odd(rng, 897, 1100), between(rng, 50_000, 60_000)):
-            yield case(LAUNCH, "a valid call" if rows else "no rows", rows, many, why=sides if rows > many else VALID)
-        for device in CHIPS:
-            on_it = case(LAUNCH, f"on {device}", odd(rng, 5001, 6000), many)
-            yield replace(on_it, inputs=on_it.inputs | {"profile": device})
-        yield case(LAUNCH, "no columns", few, 0, per_row=0, why="with no columns, x is empty too, and so may be null.")
-        no_alpha = case(LAUNCH, "alpha is 0", few, many)
-        no_alpha.inputs["arguments"]["alpha"] = 0.0
-        yield no_alpha
-
-    def examine(self, session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
-        return super().examine(session, cell, inputs) | {"cores": CHIPS[session.target.device].cores}
-
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        # Manners are the last group's matter, so that one slip does not cost all four.
-        lenient = {"elsewhere": False, "outputs": observed["outputs"] | {"waited": [0]}} if case.group != LAUNCH else {}
-        yield from (findings := list(self.judge_call(case, observed | lenient)))
-        if findings or isinstance(case.expected, Refusal):
-            return
-        calls = observed["outputs"]["handed"].reshape(-1, len(RECORDED) + MOST_CORES + 1)
-        rows = len(case.inputs["arguments"]["rowPtr"]) - 1
-        if len(calls) != bool(rows) and (rows or case.group == LAUNCH):
-            cause = (
-                "call it once, unless there are no rows. Even with no products to add, y must be multiplied by beta."
-            )
-            yield Finding(
-                "launch", f"spmv_kernel_do is called {len(calls)} times, expected {int(rows > 0)}", causes=(cause,)
-            )
-        elif rows and case.group == LAUNCH and (problem := _launch_problem(calls[0], rows, case.inputs, observed)):
-            yield Finding("wrong-value", problem[0], causes=problem[1:])
+def judge(case: Case, observed: Any) -> Iterator[Finding]:
+    # Manners are the last group's matter, so that one slip does not cost all four.
+    lenient = {"elsewhere": False, "outputs": observed["outputs"] | {"waited": [0]}} if case.group != LAUNCH else {}
+    yield from (findings := list(judge_call(case, observed | lenient)))
+    if findings or isinstance(case.expected, Refusal):
+        return
+    calls = observed["outputs"]["handed"].reshape(-1, len(RECORDED) + MOST_CORES + 1)
+    rows = len(case.inputs["arguments"]["rowPtr"]) - 1
+    if len(calls) != bool(rows) and (rows or case.group == LAUNCH):
+        cause = "call it once, unless there are no rows. Even with no products to add, y must be multiplied by beta."
+        yield Finding(
+            "launch", f"spmv_kernel_do is called {len(calls)} times, expected {int(rows > 0)}", causes=(cause,)
+        )
+    elif rows and case.group == LAUNCH and (problem := _launch_problem(calls[0], rows, case.inputs, observed)):
+        yield Finding("wrong-value", problem[0], causes=problem[1:])
 
 
 def _case(
@@ -139,4 +127,4 @@ def _launch_problem(call: np.ndarray, rows: int, inputs: Any, observed: Any) -> 
     return None
 
 
-TASK = HostTask(id="sparse.host", points=4, functions=(sparse.SPMV_ALONE,))
+TASK = sparse_task(None, id="sparse.host", points=4, spec=sparse_spec(NO_FORMULA, cases=cases, judge=judge))

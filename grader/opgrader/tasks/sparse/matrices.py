@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.draws import Rng, between, odd
 from opbook.devices.ascend.sparse import ROW_GROUP
-from opgrader.judging.numbers import Rng, between, odd
 
 ORDINARY, EMPTY_ROWS, LONG_ROWS, NO_BETA = "ordinary", "empty rows", "long rows", "beta = 0"
 UNSORTED, POWER_LAW = "unsorted columns", "power-law row lengths"

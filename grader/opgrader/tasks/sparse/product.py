@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from opbook.core.draws import Rng
 from opbook.core.dtypes import bits, f32, is_poison, poisoned
 from opbook.devices.ascend.chips import MODELS, REGBASE, SIMD, SIMT
-from opgrader.judging.formula import Mistake, Tensor
-from opgrader.judging.numbers import U32, Rng
+from opgrader.judging.bounds import U32
+from opgrader.judging.formula import Formula, Mistake, Tensor
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case
+from opgrader.judging.spec import Case, Spec
+from opgrader.tasks.ascend.ascend_task import judge_ascend
 from opgrader.tasks.sparse import matrices
 from opgrader.tasks.sparse.matrices import BULK, NO_BETA, UNSORTED, Shape, signed
-from opgrader.tasks.sparse.sparse_task import Refusal, SparseTask, status_of
+from opgrader.tasks.sparse.sparse_task import MAY_REFUSE, Refusal, judge_call, sparse_spec, status_of
 
-MAY_REFUSE = "may refuse"  # the trait of a case for which INSUFFICIENT_RESOURCES is right too
 GAPS = "gaps between the rows"  # of SpMM's dense matrices
 _LONG = "a row of over 64"
 _LEAST_THREADS = 32
@@ -65,7 +67,7 @@ def _counting(length: int) -> Tensor:
     return torch.arange(length)
 
 
-Formula = Callable[[Csr, Tensor, Tensor, float, float], Tensor]  # of A, x, y, alpha and beta, with x and y in columns
+Product = Callable[[Csr, Tensor, Tensor, float, float], Tensor]  # of A, x, y, alpha and beta, with x and y in columns
 
 
 def scaled(y: Tensor, beta: float) -> Tensor:
@@ -82,11 +84,11 @@ def error(a: Csr, x: Tensor, y: Tensor, alpha: float, beta: float) -> Tensor:
     return U32 * (6 + 2 * a.lengths.double().sqrt()[:, None]) * sizes
 
 
-def with_matrix(change: Callable[[Csr], Csr]) -> Formula:
+def with_matrix(change: Callable[[Csr], Csr]) -> Product:
     return lambda a, *rest: exact(change(a), *rest)
 
 
-WRONG: dict[str, Formula] = {
+WRONG: dict[str, Product] = {
     "beta * y is left out.": lambda a, x, y, alpha, beta: exact(a, x, y, alpha, 0),
     "alpha is left out.": lambda a, x, y, alpha, beta: exact(a, x, y, 1, beta),
     "the old y is added, but not multiplied by beta.": lambda a, x, y, alpha, beta: exact(a, x, y, alpha, bool(beta)),
@@ -105,7 +107,7 @@ WRONG: dict[str, Formula] = {
     ),
 }
 # Of a sum that is kept in a register of 64 lanes.
-WRONG_IN_REGISTERS: dict[str, Formula] = {
+WRONG_IN_REGISTERS: dict[str, Product] = {
     "a call zeroes the lanes that its mask leaves out, so a row's last step wipes part of the sum. Add under the "
     "mask of all lanes, and reduce all 64.": with_matrix(
         lambda a: a.keeping(a.place_in_row % 64 <= (a.lengths[a.row_of] - 1) % 64)
@@ -114,59 +116,59 @@ WRONG_IN_REGISTERS: dict[str, Formula] = {
 }
 
 
-def mistakes(wrong: dict[str, Formula], on_arguments: Callable[[Formula], Any]) -> tuple[Mistake, ...]:
+def mistakes(wrong: dict[str, Product], on_arguments: Callable[[Product], Any]) -> tuple[Mistake, ...]:
     return tuple(Mistake(hint, on_arguments(formula)) for hint, formula in wrong.items())
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ProductTask(SparseTask):
-    models: tuple[str, ...] = MODELS  # that may do the arithmetic
+def product_case(formula: Formula, rng: Rng, shape: Shape, dense: dict[str, Any], about: str = "") -> Case:
+    """`dense` is the arguments that follow the matrix, less alpha and beta."""
+    col_ind = matrices.columns(rng, shape.lengths, shape.cols, unsorted=shape.name == UNSORTED)
+    arguments: dict[str, Any] = {"rowPtr": matrices.row_pointers(shape.lengths), "colInd": col_ind}
+    arguments |= {"values": signed(rng, len(col_ind)), **dense}
+    arguments |= {"alpha": float(2.5 * signed(rng)), "beta": float(0.4 * signed(rng))}
+    if shape.group == NO_BETA:
+        arguments |= {formula.outputs[0]: np.full_like(dense[formula.outputs[0]], np.nan), "beta": 0.0}
+    label = f"{shape.name}: {len(shape.lengths)} by {shape.cols}, nnz={len(col_ind)}{about}"
+    label += f" alpha={arguments['alpha']:.3g} beta={arguments['beta']:.3g}"
+    label += f", {formula.outputs[0]} full of NaN" * (shape.group == NO_BETA)
+    traits = frozenset([shape.name, *[_LONG] * int(max(shape.lengths) > 64)])
+    return replace(formula.case(f32, arguments, traits), group=shape.group, label=label)
 
-    def product_case(self, rng: Rng, shape: Shape, dense: dict[str, Any], about: str = "") -> Case:
-        """`dense` is the arguments that follow the matrix, less alpha and beta."""
-        col_ind = matrices.columns(rng, shape.lengths, shape.cols, unsorted=shape.name == UNSORTED)
-        arguments: dict[str, Any] = {"rowPtr": matrices.row_pointers(shape.lengths), "colInd": col_ind}
-        arguments |= {"values": signed(rng, len(col_ind)), **dense}
-        arguments |= {"alpha": float(2.5 * signed(rng)), "beta": float(0.4 * signed(rng))}
-        if shape.group == NO_BETA:
-            arguments |= {self.outputs[0]: np.full_like(dense[self.outputs[0]], np.nan), "beta": 0.0}
-        label = f"{shape.name}: {len(shape.lengths)} by {shape.cols}, nnz={len(col_ind)}{about}"
-        label += f" alpha={arguments['alpha']:.3g} beta={arguments['beta']:.3g}"
-        label += f", {self.outputs[0]} full of NaN" * (shape.group == NO_BETA)
-        traits = frozenset([shape.name, *[_LONG] * int(max(shape.lengths) > 64)])
-        return replace(self.case(f32, arguments, traits), group=shape.group, label=label)
 
-    def judge(self, case: Case, observed: Any) -> Iterator[Finding]:
-        if MAY_REFUSE in case.traits and status_of(observed) != "SUCCESS":
-            case = replace(case, expected=Refusal("INSUFFICIENT_RESOURCES", "that is the status for an x too long."))
-        yield from (findings := list(self.judge_call(case, observed)))
-        if isinstance(case.expected, Refusal) or any(finding.kind == "status" for finding in findings):
-            return
-        name, arguments = self.outputs[0], case.inputs["arguments"]
-        got, right = observed["outputs"][name], case.expected[0][name]
-        got = np.where((bits(got) == bits(arguments[name])) & right.misses(got), poisoned(got.shape, got.dtype), got)
-        # With no non-zeros, a memset may be all that is needed.
-        launches = observed["launches"] or not len(arguments["values"]) or is_poison(got).all()
-        for finding in super().judge(case, observed | {"outputs": {name: got}, "launches": launches}):
-            if finding.kind == "unwritten":
-                left_out = (is_poison(got) & ~np.isnan(right.values)).reshape(len(got), -1).any(1)
-                why = _why_left_out(left_out, np.diff(arguments["rowPtr"]))
-                finding = replace(finding, causes=(self.symptoms[GAPS] if GAPS in case.traits else why,))
-            yield finding
+def judge(formula: Formula, case: Case, observed: Any) -> Iterator[Finding]:
+    if MAY_REFUSE in case.traits and status_of(observed) != "SUCCESS":
+        case = replace(case, expected=Refusal("INSUFFICIENT_RESOURCES", "that is the status for an x too long."))
+    yield from (findings := list(judge_call(case, observed)))
+    if isinstance(case.expected, Refusal) or any(finding.kind == "status" for finding in findings):
+        return
+    name, arguments = formula.outputs[0], case.inputs["arguments"]
+    got, right = observed["outputs"][name], case.expected[0][name]
+    got = np.where((bits(got) == bits(arguments[name])) & right.misses(got), poisoned(got.shape, got.dtype), got)
+    # With no non-zeros, a memset may be all that is needed.
+    launches = observed["launches"] or not len(arguments["values"]) or is_poison(got).all()
+    for finding in judge_ascend(formula, case, observed | {"outputs": {name: got}, "launches": launches}):
+        if finding.kind == "unwritten":
+            left_out = (is_poison(got) & ~np.isnan(right.values)).reshape(len(got), -1).any(1)
+            why = _why_left_out(left_out, np.diff(arguments["rowPtr"]))
+            finding = replace(finding, causes=(formula.symptoms[GAPS] if GAPS in case.traits else why,))
+        yield finding
 
-    def rules_out(self, cause: str, passed: Case) -> bool:
-        return MAY_REFUSE not in passed.traits and super().rules_out(cause, passed)
 
-    def judge_means(self, case: Case, observed: Any, out: np.ndarray) -> Iterator[Finding]:
-        if BULK not in case.traits:
-            return
-        products = len(case.inputs["arguments"]["values"]) * case.inputs["arguments"].get("n", 1)
-        done = {SIMD: observed["multiplied"], REGBASE: observed["in_registers"], SIMT: observed["by_threads"]}
-        if (counted := sum(done[model] for model in self.models)) < products // 2:
-            units = " or ".join(_UNITS[model] for model in self.models)
-            yield Finding("forbidden", f"{units} make only {counted} of the {products} products. That work is theirs")
-        elif done[SIMT] > counted / 2 and observed["threads"] < _LEAST_THREADS:
-            yield Finding("forbidden", f"only {observed['threads']} of the threads have work. Share it among them")
+def by_models(models: tuple[str, ...], case: Case, observed: Any) -> Iterator[Finding]:
+    """The goal that these programming models do the arithmetic."""
+    if BULK not in case.traits or isinstance(case.expected, Refusal) or status_of(observed) != "SUCCESS":
+        return
+    products = len(case.inputs["arguments"]["values"]) * case.inputs["arguments"].get("n", 1)
+    done = {SIMD: observed["multiplied"], REGBASE: observed["in_registers"], SIMT: observed["by_threads"]}
+    if (counted := sum(done[model] for model in models)) < products // 2:
+        units = " or ".join(_UNITS[model] for model in models)
+        yield Finding("forbidden", f"{units} make only {counted} of the {products} products. That work is theirs")
+    elif done[SIMT] > counted / 2 and observed["threads"] < _LEAST_THREADS:
+        yield Finding("forbidden", f"only {observed['threads']} of the threads have work. Share it among them")
+
+
+def product_spec(formula: Formula, cases: Callable[[Rng], Iterator[Case]], models: tuple[str, ...] = MODELS) -> Spec:
+    return sparse_spec(formula, cases=cases, judge=partial(judge, formula), goals=(partial(by_models, models),))
 
 
 def _why_left_out(left_out: np.ndarray, lengths: np.ndarray) -> str:

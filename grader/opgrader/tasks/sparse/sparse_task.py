@@ -1,27 +1,25 @@
-"""An answer that is part of the sparse library: how it is called, and what to say about its findings."""
+"""An answer that is part of the sparse library: its manners, and what to say about its findings."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from opbook.core import watchdog
-from opbook.core.dtypes import poisoned
 from opbook.core.pictures import Picture
 from opbook.devices.ascend import sparse
+from opbook.devices.ascend.language import ASCEND_C
 from opbook.devices.ascend.loads import Load, show_loads
-from opbook.native.cell import Cell, Cells, only_code
-from opbook.native.diagnostics import Library
-from opbook.native.functions import Function
-from opbook.native.session import Session
+from opbook.runners.request import Request
+from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case
-from opgrader.tasks.ascend.ascend_task import ADVICE, IN_ANY_KERNEL, AscendTask
+from opgrader.judging.spec import Case, Drawing, Spec, Task
+from opgrader.tasks.ascend.ascend_task import ADVICE, IN_ANY_KERNEL
+from opgrader.tasks.native.launcher_task import advising, draw_trace, trace_of
 from opgrader.tasks.sparse.matrices import POWER_LAW
 
-POINTERS = "rowPtr", "colInd", "values", "x", "y", "stream"
+MAY_REFUSE = "may refuse"  # the trait of a case for which INSUFFICIENT_RESOURCES is right too
+NO_FORMULA = Formula(reference=lambda **_: ())  # for a task that computes no values
 VALID = "this call is valid. Which of your tests refuses it?"
 
 _ADVICE = {kind: ADVICE[kind] for kind in ("queue", "race")} | {
@@ -74,98 +72,22 @@ class Refusal:
     cause: str
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SparseTask(AscendTask):
-    """A case's "fields" replace those that follow from its arguments."""
-
-    draws: Callable[..., Iterable[Any]] = field(default=lambda *_: ())
-    reference: Callable[..., Any] = field(default=lambda **_: ())
-    advice: Mapping[str, str] = field(default_factory=lambda: _ADVICE)
-    outputs: tuple[str, ...] = ("y",)
-    links: bool = False  # whether its kernel may be in another cell
-
-    advice_by_pattern = _ADVICE_BY_PATTERN | IN_ANY_KERNEL
-    has_loads: ClassVar[bool] = True
-
-    def assemble(self, cells: Cells, text: str) -> Cell:
-        """As a linker would, it adds the last cell that defines each kernel_do which this one lacks."""
-        alone, linked = cells.with_headers(text), {}
-        for name in re.findall(r"\b\w+_kernel_do\b", only_code(text)) if self.links else ():
-            defines = Function(name).defined_in
-            found = next(((other, file) for other, file in cells.texts[::-1] if defines(other)), None)
-            if found and not any(map(defines, alone.files.values())):
-                linked[found[1] or f"{name.removesuffix('_do')}.cpp"] = found[0]
-        return cells.with_headers(text, linked)
-
-    def call(self, session: Session, library: Library, inputs: Any, tracing: bool) -> dict[str, np.ndarray]:
-        arguments = {name: _nan_as_poison(value) for name, value in inputs["arguments"].items()}
-        *_, x_name, y_name = arrays = [name for name, value in arguments.items() if isinstance(value, np.ndarray)]
-        session.call("opbook_ascend_set_device")
-        module, outputs = session.load(library), {y_name: arguments[y_name]}
-        addresses = session.upload(outputs, arguments)
-        valid = dict(zip(POINTERS, [*map(addresses.get, arrays), session.stream], strict=True))
-        valid |= _sizes(arguments, arguments[x_name], arguments[y_name])
-        split = np.array(inputs.get("firstRow", [0]), np.uint32)
-        fields = valid | {"numBlocks": len(split) - 1} | inputs.get("fields", {})
-
-        session.start_trace(tracing)
-        status = sparse.call(session, module, self.functions[0], fields, split.tobytes(), watchdog.LOOP_SECONDS)
-        seen = {"status": np.array([status]), "handed": np.frombuffer(session.reply, np.float64)}
-        seen["given"] = np.array([fields[name] for name in POINTERS])
-        seen["waited"] = np.array([session.call("opbook_is_idle", session.stream)])
-        return seen | session.collect(addresses, outputs, watchdog.LOOP_SECONDS)
-
-    def examine(self, session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
-        launches = session.events().launches
-        elsewhere = not all(launch.on_given_stream for launch in launches)
-        return super().examine(session, cell, inputs) | {"elsewhere": elsewhere}
-
-    def judge_call(self, case: Case, observed: Any) -> Iterator[Finding]:
-        """The status, and the manners that a library's caller relies on."""
-        refusal = case.expected if isinstance(case.expected, Refusal) else None
-        status, right = status_of(observed), refusal.status if refusal else "SUCCESS"
-        if status != right:
-            cause = refusal.cause if refusal else case.inputs.get("valid because", VALID)
-            yield Finding("status", f"it returns {status}, expected {right}", causes=(cause,))
-        elif refusal and observed["launches"]:
-            cause = "return before anything is launched."
-            yield Finding("launch", f"it returns {status}, but has launched a kernel", causes=(cause,))
-        elif observed["elsewhere"]:
-            cause = "the caller waits for its own stream only. Pass that on, as far as <<<cores, nullptr, stream>>>."
-            yield Finding("launch", "a kernel is launched on another stream than the handle's", causes=(cause,))
-        elif observed["launches"] and observed["outputs"]["waited"][0]:
-            cause = "a library queues its kernel and returns, so that the caller can queue more. Do not synchronise."
-            yield Finding("launch", "the host waits for the kernel", causes=(cause,))
-
-    def advise(self, finding: Finding) -> str:
-        is_judged = finding.causes and finding.kind not in ("wrong-value", "unwritten")
-        return finding.causes[0] if is_judged else super().advise(finding)
-
-    def rules_out(self, cause: str, passed: Case) -> bool:
-        return isinstance(passed.expected, tuple) and super().rules_out(cause, passed)
-
-    def draw_errors(self, case: Case, observed: Any) -> Picture | None:
-        return super().draw_errors(case, observed) if isinstance(case.expected, tuple) else None
-
-    def unpack(self, case: Case) -> tuple[Any, Any]:
-        if isinstance(case.expected, tuple):
-            return super().unpack(case)
-        return tuple(map(np.copy, case.inputs["arguments"].values())), getattr(case.expected, "status", case.expected)
-
-    def how_to_try(self, case: Case) -> str:
-        return super().how_to_try(case) if isinstance(case.expected, tuple) else ""
-
-    def case_to_draw(self, drawn: tuple[Case, ...]) -> Case:
-        return max(drawn, key=lambda case: (POWER_LAW in case.traits, case.size))
-
-    def loads(self, cells: Cells, inputs: Any, device: str) -> Picture:
-        arguments, split = inputs["arguments"], inputs.get("firstRow", ())
-        launches = self.traced(cells, inputs, device).launches
-        cycles = [0] * max(len(split) - 1, 1, *(core.index + 1 for cores in launches for core in cores))
-        for core in (core for cores in launches for core in cores):
-            cycles[core.index] += core.cycles
-        cols = len(arguments["x" if "x" in arguments else "B"])
-        return show_loads(arguments["rowPtr"], arguments["colInd"], cols, [Load("Your kernel", cycles, split)], device)
+def judge_call(case: Case, observed: Any) -> Iterator[Finding]:
+    """The status, and the manners that a library's caller relies on."""
+    refusal = case.expected if isinstance(case.expected, Refusal) else None
+    status, right = status_of(observed), refusal.status if refusal else "SUCCESS"
+    if status != right:
+        cause = refusal.cause if refusal else case.inputs.get("valid because", VALID)
+        yield Finding("status", f"it returns {status}, expected {right}", causes=(cause,))
+    elif refusal and observed["launches"]:
+        cause = "return before anything is launched."
+        yield Finding("launch", f"it returns {status}, but has launched a kernel", causes=(cause,))
+    elif observed["elsewhere"]:
+        cause = "the caller waits for its own stream only. Pass that on, as far as <<<cores, nullptr, stream>>>."
+        yield Finding("launch", "a kernel is launched on another stream than the handle's", causes=(cause,))
+    elif observed["launches"] and observed["outputs"]["waited"][0]:
+        cause = "a library queues its kernel and returns, so that the caller can queue more. Do not synchronise."
+        yield Finding("launch", "the host waits for the kernel", causes=(cause,))
 
 
 def status_of(observed: Any) -> str:
@@ -173,15 +95,47 @@ def status_of(observed: Any) -> str:
     return sparse.STATUSES[status] if 0 <= status < len(sparse.STATUSES) else f"{status}, which is no status"
 
 
-def _sizes(arguments: Mapping[str, Any], x: np.ndarray, y: np.ndarray) -> dict[str, Any]:
-    sizes = {"rows": len(arguments["rowPtr"]) - 1, "cols": len(x), "nnz": len(arguments["values"])}
-    for side, array in {"x": x, "y": y}.items():
-        sizes |= {f"{side}Rows": len(array), f"{side}Cols": arguments.get("n", 1), f"{side}Ld": array.shape[-1]}
-    return sizes | {name: arguments[name] for name in ("alpha", "beta")}
+def sparse_spec(formula: Formula, **changes: Any) -> Spec:
+    """Only some of its cases are compared with the formula. The others expect a status or a budget."""
+    usual, advise = formula.spec(), advising(_ADVICE, _ADVICE_BY_PATTERN | IN_ANY_KERNEL)
+
+    def has_values(case: Case) -> bool:
+        return isinstance(case.expected, tuple)
+
+    def example(case: Case) -> tuple[Any, Any]:
+        if has_values(case):
+            return usual.example(case)
+        return tuple(map(np.copy, case.inputs["arguments"].values())), getattr(case.expected, "status", case.expected)
+
+    spec = replace(
+        usual,
+        advise=lambda f: f.causes[0] if f.causes and f.kind not in ("wrong-value", "unwritten") else advise(f),
+        rules_out=lambda cause, case: (
+            has_values(case) and MAY_REFUSE not in case.traits and usual.rules_out(cause, case)
+        ),
+        draw_errors=lambda case, observed: usual.draw_errors(case, observed) if has_values(case) else None,
+        example=example,
+        how_to_try=lambda case: usual.how_to_try(case) if has_values(case) else "",
+    )
+    return replace(spec, **changes)
 
 
-def _nan_as_poison(value: Any) -> Any:
-    """Arithmetic changes this NaN, so one that comes back the same was never stored."""
-    if not isinstance(value, np.ndarray) or value.dtype.kind != "f":
-        return value
-    return np.where(np.isnan(value), poisoned(value.shape, value.dtype), value)
+def _case_to_draw(drawn: tuple[Case, ...]) -> Case:
+    return max(drawn, key=lambda case: (POWER_LAW in case.traits, case.size))
+
+
+def draw_loads(request: Request) -> Picture:
+    arguments, split = request.inputs[0]["arguments"], request.inputs[0].get("firstRow", ())
+    cores = trace_of(request).cores
+    cycles = [0] * max(len(split) - 1, 1, *(core.index + 1 for core in cores))
+    for core in cores:
+        cycles[core.index] += core.cycles
+    cols, loads = len(arguments["x" if "x" in arguments else "B"]), [Load("Your kernel", cycles, split)]
+    return show_loads(arguments["rowPtr"], arguments["colInd"], cols, loads, request.device)
+
+
+def sparse_task(loads: Callable[[Request], Picture] | None, runner: str = "sparse:library", **fields: Any) -> Task:
+    """`loads` draws how a matrix is shared among the cores, if the task shares one."""
+    pictures = {"timeline": draw_trace, "loads": loads}
+    drawings = {name: Drawing(_case_to_draw, draw) for name, draw in pictures.items() if draw}
+    return Task(runner=runner, language=ASCEND_C, drawings=drawings, **fields)

@@ -1,70 +1,57 @@
 """SpMV in each programming model, and then as the library's caller meets it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from opbook.core.draws import Rng, between, odd
 from opbook.devices.ascend import sparse
 from opbook.devices.ascend.chips import CHIPS, REGBASE, SIMD, SIMT
-from opgrader.judging.formula import Tensor
-from opgrader.judging.numbers import Rng, between, odd
+from opgrader.judging.formula import Formula, Tensor
 from opgrader.judging.spec import Case
-from opgrader.tasks.native.launcher_task import EachProfileTask
 from opgrader.tasks.sparse import matrices, product
 from opgrader.tasks.sparse.matrices import BULK, ORDINARY, POWER_LAW, Shape, signed
-from opgrader.tasks.sparse.product import MAY_REFUSE, Csr, Formula, ProductTask
+from opgrader.tasks.sparse.product import Csr, Product
+from opgrader.tasks.sparse.sparse_task import MAY_REFUSE, draw_loads, sparse_task
 
 NEWEST = "ascend950-sim"
 LONGEST_X = 62_000  # for RegBase
 _CORES = min(chip.cores for chip in CHIPS.values())
 
 
-def on_vectors(formula: Formula) -> Callable[..., Tensor]:
+def on_vectors(formula: Product) -> Callable[..., Tensor]:
     def on_arguments(x: Tensor, y: Tensor, alpha: float, beta: float, **matrix: Tensor) -> Tensor:
         return formula(Csr(*matrix.values()), x[:, None], y[:, None], alpha, beta)[:, 0]
 
     return on_arguments
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SpmvTask(ProductTask):
-    more: Callable[[Rng], list[Shape]]
-
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for shape in (*matrices.shapes(rng, sparse.MOST_COLS, 64), *self.more(rng)):
-            case = self.product_case(rng, shape, {"x": signed(rng, shape.cols), "y": signed(rng, len(shape.lengths))})
-            yield replace(case, traits=case.traits | {MAY_REFUSE}) if shape.cols > LONGEST_X else case
+def spmv_cases(formula: Formula, rng: Rng, more: Callable[[Rng], list[Shape]] = lambda _: []) -> Iterator[Case]:
+    for shape in (*matrices.shapes(rng, sparse.MOST_COLS, 64), *more(rng)):
+        dense = {"x": signed(rng, shape.cols), "y": signed(rng, len(shape.lengths))}
+        case = product.product_case(formula, rng, shape, dense)
+        yield replace(case, traits=case.traits | {MAY_REFUSE}) if shape.cols > LONGEST_X else case
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class KernelAloneTask(SpmvTask):
+def kernel_cases(formula: Formula, rng: Rng) -> Iterator[Case]:
     """The check plays the host. Its shares are uneven, and some are empty, but for the one that is drawn."""
-
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        for case in super().cases(rng):
-            rows = len(case.inputs["arguments"]["y"])
-            cuts = sorted(rng.integers(rows + sparse.ROW_GROUP, size=min(rows // 8, _CORES - 1)).tolist())
-            split = [0, *(min(rows, cut - cut % sparse.ROW_GROUP) for cut in cuts), rows]
-            split = matrices.even_split(rows, _CORES) if POWER_LAW in case.traits else split
-            label = f"{case.label}, firstRow={str(split).replace(' ', '')}"
-            yield replace(case, inputs=case.inputs | {"firstRow": split}, label=label)
+    for case in spmv_cases(formula, rng):
+        rows = len(case.inputs["arguments"]["y"])
+        cuts = sorted(rng.integers(rows + sparse.ROW_GROUP, size=min(rows // 8, _CORES - 1)).tolist())
+        split = [0, *(min(rows, cut - cut % sparse.ROW_GROUP) for cut in cuts), rows]
+        split = matrices.even_split(rows, _CORES) if POWER_LAW in case.traits else split
+        label = f"{case.label}, firstRow={str(split).replace(' ', '')}"
+        yield replace(case, inputs=case.inputs | {"firstRow": split}, label=label)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class LibraryTask(SpmvTask, EachProfileTask):
-    has_loads = False
-
-    def cases(self, rng: Rng) -> Iterator[Case]:
-        kept = {"small", "tall", "no non-zeros", "one very long row", matrices.EMPTY_ROWS}
-        for case in super().cases(rng):
-            if case.traits & kept or (BULK in case.traits and case.group == ORDINARY):
-                for device in CHIPS:
-                    inputs = case.inputs | {"profile": device}
-                    yield replace(case, group=device, label=f"{device}   {case.label}", inputs=inputs)
-
-    def defined_in(self, source: str) -> bool:
-        """It has no cell of its own."""
-        return False
+def library_cases(formula: Formula, rng: Rng) -> Iterator[Case]:
+    kept = {"small", "tall", "no non-zeros", "one very long row", matrices.EMPTY_ROWS}
+    for case in spmv_cases(formula, rng):
+        if case.traits & kept or (BULK in case.traits and case.group == ORDINARY):
+            for device in CHIPS:
+                inputs = case.inputs | {"profile": device}
+                yield replace(case, group=device, label=f"{device}   {case.label}", inputs=inputs)
 
 
 def long_x(rng: Rng) -> list[Shape]:
@@ -83,28 +70,28 @@ def past_the_grid(rng: Rng) -> list[Shape]:
     return [Shape(ORDINARY, "more rows than the chip has threads", [1] * (threads + odd(rng, 99, 999)), 97)]
 
 
-def in_model(model: str) -> dict[str, Any]:
+def in_model(model: str, cases: Callable[[Formula, Rng], Iterator[Case]]) -> dict[str, Any]:
+    """The fields of a task whose arithmetic is to be done in this programming model."""
     wrong = product.WRONG | (product.WRONG_IN_REGISTERS if model == REGBASE else {})
+    formula = Formula(
+        reference=on_vectors(product.exact),
+        error=on_vectors(product.error),
+        mistakes=product.mistakes(wrong, on_vectors),
+        symptoms=product.SYMPTOMS,
+        outputs=("y",),
+    )
     return {
-        "models": (model,),
-        "prefers": NEWEST * (model != SIMD),
+        "spec": product.product_spec(formula, partial(cases, formula), (model,)),
+        "prefers": "" if model == SIMD else NEWEST,
         "beyond": {d: f"{chip.why_not(model)}. Use {NEWEST}" for d, chip in CHIPS.items() if chip.why_not(model)},
-        "reference": on_vectors(product.exact),
-        "error": on_vectors(product.error),
-        "mistakes": product.mistakes(wrong, on_vectors),
-        "symptoms": product.SYMPTOMS,
     }
 
 
-IN_SIMD = KernelAloneTask(
-    id="sparse.spmv_simd", points=8, functions=(sparse.KERNEL_DO,), more=lambda _: [], **in_model(SIMD)
+IN_SIMD = sparse_task(draw_loads, id="sparse.spmv_simd", points=8, **in_model(SIMD, kernel_cases))
+IN_REGBASE = sparse_task(
+    draw_loads, id="sparse.spmv_regbase", points=10, **in_model(REGBASE, partial(spmv_cases, more=long_x))
 )
-IN_REGBASE = SpmvTask(
-    id="sparse.spmv_regbase", points=10, functions=(sparse.LAUNCH_REGBASE,), more=long_x, **in_model(REGBASE)
+IN_SIMT = sparse_task(
+    draw_loads, id="sparse.spmv_simt", points=4, **in_model(SIMT, partial(spmv_cases, more=past_the_grid))
 )
-IN_SIMT = SpmvTask(
-    id="sparse.spmv_simt", points=4, functions=(sparse.LAUNCH_SIMT,), more=past_the_grid, **in_model(SIMT)
-)
-LIBRARY = LibraryTask(
-    id="sparse.library", points=3, functions=(sparse.SPMV,), links=True, more=lambda _: [], **in_model(SIMD)
-)
+LIBRARY = sparse_task(None, id="sparse.library", points=3, links=True, has_cell=False, **in_model(SIMD, library_cases))

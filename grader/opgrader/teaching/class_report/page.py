@@ -9,10 +9,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from nbformat import NotebookNode
 
 from opbook.devices import SIM
+from opgrader import catalog
+from opgrader.catalog import find_assignment
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
 from opgrader.notebooks.files import read_notebook
-from opgrader.tasks import find_assignment
 from opgrader.teaching.class_report.matches import Matches, find_matches
 from opgrader.teaching.class_report.outcomes import Mistake, TaskOutcome, mistakes, task_outcomes
 from opgrader.teaching.class_report.scores import Scores, read_scores
@@ -59,7 +60,7 @@ def _section(course: Course, assignment: str, found: Sequence[tuple[Graded, dict
     graded, cells = [one for one, _ in found], {one.student: own for one, own in found}
     tasks = task_outcomes(graded)
     # An instructor may have rewritten a solution, and opbook's own is public all the same.
-    solved = [_read(course, "source", assignment), lessons.solved(assignment)]
+    solved = [_read(course, "source", assignment), catalog.solved(assignment)]
     matches = find_matches(_read(course, "release", assignment), solved, [task.id for task in tasks], cells)
     submitted = {path.parent.name for path in (course.root / "submitted").glob(f"*/{assignment}") if path.is_dir()}
     ungraded = sorted(submitted - cells.keys())

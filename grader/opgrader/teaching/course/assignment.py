@@ -2,17 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
 
+from opbook.core.messages import Message
+from opgrader.catalog import ASSIGNMENTS, choose_devices, device_for, find_assignment, why_not_here
+from opgrader.environment import build_id
 from opgrader.errors import UsageError
-from opgrader.execution.job import Job, Run
-from opgrader.execution.score import judge_run, packed_inputs, write_scores
+from opgrader.execution.grader import Grader
+from opgrader.execution.job import Job, Run, Setting
+from opgrader.execution.score import write_scores
+from opgrader.execution.verdicts import Verdicts, digest_of
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS, choose_devices, device_for, find_assignment, own, why_not_here
+from opgrader.tasks import own
 from opgrader.teaching.course.settings import Course
 from opgrader.teaching.course.submission import Submission, Work, read_work
+
+VERDICTS = Path(".opbook", "verdicts")
 
 
 class Assignment:
@@ -33,28 +41,27 @@ class Assignment:
                 )
         self.tasks = [known[cell.id] for cell in self.released.cells if cell.id in known]
         self.devices = choose_devices(self.tasks, device_for(self.tasks, course.device), why_not)
+        settings = digest_of(build_id(), course.seed, course.limits, bool(course.sandbox))
+        self.grader = Grader(
+            tasks=self.tasks,
+            devices=self.devices,
+            hidden_seed=course.seed,
+            setting=Setting(limits=course.limits, sandbox=course.sandbox),
+            verdicts=Verdicts(course.root / VERDICTS, settings),
+        )
 
     def read(self, one: Submission) -> Work:
         return read_work(one, self.released, self.tasks, self.course.limits)
 
     def job(self, work: Work) -> Job:
-        return Job(
-            notebook=work.notebook,
-            inputs=packed_inputs(self.tasks, self.course.seed),
-            devices=self.devices,
-            files=work.files,
-            limits=self.course.limits,
-            sandbox=self.course.sandbox and replace(self.course.sandbox, assignment=self.name),
-        )
+        return self.grader.job(work.notebook, work.files)
 
     def score(self, work: Work, done: Run) -> NotebookNode:
         device = self.course.device
         if beyond := [task.id for task in self.tasks if device in task.beyond]:
-            note = f"{device} cannot do {', '.join(beyond)}, so the default device graded this assignment."
-            done = replace(done, notes=[*done.notes, note])
-        return write_scores(
-            work.notebook, done, self.tasks, judge_run(done, self.tasks, self.course.seed, self.devices)
-        )
+            template = "{device} cannot do {tasks}, so the default device graded this assignment."
+            done = replace(done, notes=[*done.notes, Message(template, device=device, tasks=", ".join(beyond))])
+        return write_scores(work.notebook, self.tasks, self.grader.judge(work.notebook, work.files, done))
 
     def _read(self) -> NotebookNode:
         try:

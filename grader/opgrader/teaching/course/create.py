@@ -9,9 +9,10 @@ from nbgrader.converters import GenerateAssignment
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.course import settings
 from opgrader.teaching.course.converters import convert
 from opgrader.teaching.course.stubs import use_own_stubs
@@ -58,7 +59,7 @@ def _release(root: Path, no_database: bool) -> None:
     for assignment in ASSIGNMENTS:
         path = lessons.notebook_in(root / "source", assignment)
         path.parent.mkdir(parents=True)
-        nbformat.write(lessons.solved(assignment), path)
+        nbformat.write(catalog.solved(assignment), path)
     config = Config({"SaveCells": {"enabled": not no_database}})
     use_own_stubs(config)
     convert(GenerateAssignment, root, config, [(".", name) for name in ASSIGNMENTS], no_database=no_database)

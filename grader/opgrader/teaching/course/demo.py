@@ -6,8 +6,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from opbook import DeviceError
+from opgrader import catalog
+from opgrader.catalog import ASSIGNMENTS, choose_device, find_task
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS, choose_device, find_task
 from opgrader.teaching.course.create import create_course
 
 # For each sample: the task, a piece of its solution, and what the sample has in its place.
@@ -53,12 +54,12 @@ def create_demo(root: Path) -> list[str]:
         except DeviceError as error:
             left_out[assignment] = f"{assignment} is left out. {error}"
             continue
-        _submit(root, "sample-solved", assignment, lessons.solved(assignment))
+        _submit(root, "sample-solved", assignment, catalog.solved(assignment))
         _submit(root, "sample-blank", assignment, lessons.blank(assignment))
     for (student, assignment), mistakes in MISTAKES.items():
         if assignment in left_out:
             continue
-        notebook = lessons.solved(assignment)
+        notebook = catalog.solved(assignment)
         for task, right, wrong in mistakes:
             cell = next(cell for cell in notebook.cells if cell.id == find_task(task).cell_id)
             cell.source = cell.source.replace(right, wrong)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.judging.results import Result
 from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.course.settings import Course
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from opgrader.catalog import find_device
 from opgrader.errors import UsageError, unknown
 from opgrader.execution.sandbox import KINDS, Sandbox
 from opgrader.limits import NAMES, Limits, limits_in
 from opgrader.notebooks.files import read_text
-from opgrader.tasks import find_device
 
 FORMAT = 1
 FILE = "opbook.toml"

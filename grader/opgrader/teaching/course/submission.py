@@ -10,12 +10,14 @@ from pathlib import Path
 from nbformat import NotebookNode, v4
 from nbgrader.utils import parse_utc
 
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.judging.spec import Task
 from opgrader.limits import Limits
+from opgrader.notebooks.answers import defines
 from opgrader.notebooks.files import read_notebook, read_text, without_surrogates
 from opgrader.notebooks.rebuild import rebuild
-from opgrader.tasks import ASSIGNMENTS, own
+from opgrader.tasks import own
 
 _MOST_NOTEBOOKS = 20
 _MOST_FILES = 200
@@ -101,7 +103,7 @@ def _choose_notebook(
             ]
         except UsageError:
             written = []
-        answers = sum(any(map(task.defined_in, written)) for task in tasks)
+        answers = sum(any(defines(source, task) for source in written) for task in tasks)
         return path == usual and answers > 0, answers, path == usual, path.stem.lower(), path
 
     path = max(paths, key=claim) if len(paths) > 1 else paths[0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
-from opgrader.tasks import ASSIGNMENTS
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.teaching.lms.archive import Entry
 
 PARTICIPANT = "Participant "

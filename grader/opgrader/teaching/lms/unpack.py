@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.limits import Limits
 from opgrader.notebooks.files import read_notebook
-from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.lms.archive import DAMAGED, Entry, in_zip
 from opgrader.teaching.lms.naming import safe_name
 

@@ -12,6 +12,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from opbook.native.cell import HEADER_NAME, tidy
+from opgrader.catalog import ASSIGNMENTS, TASKS
 from opgrader.errors import UsageError
 from opgrader.judging.spec import Task
 from opgrader.limits import Limits
@@ -19,9 +20,6 @@ from opgrader.notebooks import cpp_files, lessons
 from opgrader.notebooks.files import read_notebook, read_text
 from opgrader.notebooks.rebuild import rebuild
 from opgrader.student.check_file import prepare
-from opgrader.tasks import ASSIGNMENTS, TASKS
-from opgrader.tasks.native.cell_task import CellTask
-from opgrader.tasks.sparse.sparse_task import SparseTask
 from opgrader.teaching.pulls.git import Blob, Pull, Tree
 from opgrader.teaching.pulls.places import Layout, Place, is_answer
 from opgrader.teaching.pulls.provenance import is_the_heads
@@ -108,7 +106,7 @@ def _prepare(pull: Pull, file: Path, wanted: Sequence[Task] = ()) -> tuple[Noteb
         answer_cells = {task.cell_id for task in tasks if task.points}
         if all((cell.id, cell.source) in stubs for cell in notebook.cells if cell.id in answer_cells):
             raise UsageError(f"{file.name} answers no task. Its answer cells are those of the blank notebook.")
-    if file.suffix.lower() != ".ipynb" and any(isinstance(task, SparseTask) and task.links for task in tasks):
+    if file.suffix.lower() != ".ipynb" and any(task.links for task in tasks):
         with contextlib.suppress(UsageError):  # then it is built alone, and the compiler says what it lacks
             return prepare(file.parent, tasks)
     return notebook, tasks
@@ -120,7 +118,7 @@ def _with_shared_tasks(pull: Pull, answer: Answer, unanswered: frozenset[Task]) 
         task
         for task in TASKS.values()
         if task in unanswered
-        and isinstance(task, CellTask)
+        and task.language
         and answer.file.suffix.lower() in task.language.suffixes
         and any(function.defined_in(tidy(read_text(answer.file))) for function in task.functions[:1])
     ]

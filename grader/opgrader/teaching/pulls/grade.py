@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from opbook.devices import all_devices
+from opgrader.catalog import ASSIGNMENTS, TASKS, choose_device
 from opgrader.execution.sandbox import Sandbox
 from opgrader.judging.results import Finding, Result
-from opgrader.judging.spec import Task
-from opgrader.tasks import ASSIGNMENTS, PUBLIC_SEED, TASKS, choose_device
+from opgrader.judging.spec import PUBLIC_SEED, Task
 from opgrader.teaching.pulls import running
 from opgrader.teaching.pulls.answers import Answer, Contents, contents_of
 from opgrader.teaching.pulls.git import Pull
@@ -72,7 +72,7 @@ def grade(pull: Pull, author: str, seed: str | None, jobs: int | None, sandboxed
         pass_mark=settings.pass_mark,
         secret_seed=bool(seed) and seed != str(PUBLIC_SEED),
         scored=tuple(scored),
-        platforms=tuple(one for one in checked if not TASKS[one.result.id].in_python),
+        platforms=tuple(one for one in checked if TASKS[one.result.id].language),
         problems=problems,
         incomplete=incomplete,
         ignored=dict(sorted(ignored.items())),

@@ -12,8 +12,9 @@ from opbook.native.cell import only_code, tidy
 from opgrader.errors import UsageError
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Task
+from opgrader.notebooks import magics
+from opgrader.notebooks.answers import defines
 from opgrader.notebooks.files import read_text
-from opgrader.tasks.native.cell_task import CellTask
 from opgrader.teaching.pulls.answers import Answer
 from opgrader.teaching.pulls.outcome import Spot
 
@@ -29,8 +30,7 @@ class Source:
     numbers: list[int]  # for each of its lines, the file's
 
     def is_called(self, name: str) -> bool:
-        magic_line = self.text.lstrip().partition("\n")[0]
-        return name == self.path.name or (magic_line.startswith("%%") and name in magic_line.split())
+        return name == self.path.name or name in magics.unwrap(self.text).options.split()
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Locator:
     def locate(self, task: Task, finding: Finding) -> Spot:
         """The line that the finding quotes or, failing that, where the answer is defined."""
         # As when grading, the last definition is the answer.
-        defining = [source for source in self._own[::-1] if task.defined_in(source.text)]
+        defining = [source for source in self._own[::-1] if defines(source.text, task)]
         sources = [*defining, *self._own[::-1], *self._neighbours]
         # For a fault in a header, the finding's own line is only the one that led there.
         if inner := re.search(r"\(at line (\d{1,9}) of ([\w.-]+)\)", finding.message):
@@ -96,8 +96,8 @@ def _whole(path: PurePosixPath, text: str) -> Source:
 
 
 def _definition(task: Task, source: Source) -> int:
-    if isinstance(task, CellTask):
+    if task.language:
         found = re.search(rf"\b{task.functions[0].name}\s*\(", only_code(source.text))
         return source.numbers[source.text.count("\n", 0, found.start()) if found else 0]
     lines = zip(source.numbers, source.text.split("\n"), strict=True)
-    return next((number for number, line in lines if task.defined_in(line)), source.numbers[0])
+    return next((number for number, line in lines if defines(line, task)), source.numbers[0])

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks.cpp_files import languages_by_suffix
-from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.pulls.git import Pull
 from opgrader.teaching.pulls.outcome import plain
 from opgrader.teaching.pulls.settings import FILE, Settings

@@ -4,8 +4,8 @@ from pathlib import Path, PurePosixPath
 
 import opbook
 import opgrader
+from opgrader.environment import DATA
 from opgrader.errors import UsageError
-from opgrader.notebooks.lessons import DATA
 from opgrader.teaching.pulls.git import Pull
 
 _GRADER = {

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from opgrader.catalog import ASSIGNMENTS, find_assignment, find_device, find_task
 from opgrader.errors import UsageError, unknown
 from opgrader.judging.spec import Task
 from opgrader.limits import NAMES, Limits, limits_in
-from opgrader.tasks import ASSIGNMENTS, find_assignment, find_device, find_task
 from opgrader.teaching.pulls.git import Pull
 
 FORMAT = 1

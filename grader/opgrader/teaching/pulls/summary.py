@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from opbook.core.dtypes import DTYPES
 from opbook.devices import all_devices, languages
+from opgrader.catalog import TASKS
 from opgrader.student import porting_report
 from opgrader.student.porting_report import HARDWARE, SIMULATED, Column, Row
-from opgrader.tasks import TASKS
 from opgrader.teaching.pulls.outcome import Checked, Outcome, device_name, plain
 
 # GitHub drops a summary of more than 1 MiB.

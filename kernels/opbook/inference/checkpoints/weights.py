@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
-
 from opbook.core.errors import CheckpointError
 from opbook.core.tensor import Shape
 from opbook.inference.checkpoints.config import ATTENTION, MLP, Config, read_json
@@ -63,6 +61,8 @@ def verify_weights(folder: Path, config: Config) -> None:
 
 
 def _header(path: Path) -> list[tuple[str, Shape]]:
+    from safetensors import SafetensorError, safe_open  # not above: one task's runner must do without it
+
     try:
         with safe_open(path, "numpy") as file:
             tensors = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118 - not iterable

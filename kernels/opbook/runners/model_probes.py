@@ -1,9 +1,8 @@
 """What a check's script may use."""
 
-import json
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count, islice
@@ -11,20 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
-from opbook import Checkpoint, Config, ContextFull, DType, Sampling, Tensor, bf16, f16, f32, open_checkpoint
+from opbook import Checkpoint, Config, DType, Sampling, Tensor, bf16, f16, f32, open_checkpoint
+from opbook.devices.cpu.port import cpu_port
 from opbook.inference.checkpoints.config import Settings, parse_config
 from opbook.inference.ops import Call, Ops
-from opgrader.student.stack.assemble import plain_ops
-from opgrader.tasks.model import small, standins
-from opgrader.tasks.model.standins import HostCache, files_read
-from opgrader.tasks.runtime.probes import ramp
+from opbook.runners import small
+from opbook.runners.program import Namespace
+from opbook.runners.runtime_probes import ramp
 
 __all__ = [
-    "HostCache",
     "Sampling",
-    "ToyModel",
     "bf16",
     "cut",
     "elements_moved",
@@ -33,7 +29,6 @@ __all__ = [
     "files_read",
     "islice",
     "np",
-    "plain_ops",
     "ramp",
     "row_numbers",
     "rows",
@@ -46,7 +41,13 @@ __all__ = [
 ]
 
 TOY_VOCAB = 50
+files_read: list[str] = []
 _folders = count()
+
+
+def numpy_ops(runtime: Namespace, dtype: DType) -> Ops:
+    """What checks run a model on: the solutions of `1-runtime`, with operators in NumPy."""
+    return Ops(runtime, cpu_port({}), dtype)
 
 
 @cache
@@ -64,12 +65,7 @@ def new_folder() -> Path:
 
 def saved(arrays: dict[str, np.ndarray], metadata: bool = False, backwards: bool = False) -> Path:
     """A file named tiny.safetensors. With `backwards`, its header is not in the order of its data."""
-    data = safetensors.numpy.save(arrays, {"format": "pt"} if metadata else None)
-    if backwards:
-        end = 8 + int.from_bytes(data[:8], "little")
-        header = json.dumps(dict(reversed(json.loads(data[8:end]).items()))).encode()
-        data = len(header).to_bytes(8, "little") + header + data[end:]
-    (path := new_folder() / "tiny.safetensors").write_bytes(data)
+    small.save_tensors(path := new_folder() / "tiny.safetensors", arrays, metadata, backwards)
     return path
 
 
@@ -88,7 +84,7 @@ def small_checkpoint(seed: int, dtype: DType, tied: bool = False, shards: int = 
     settings, weights = small_model(seed, dtype, tied)
     small.save_checkpoint(folder := new_folder(), settings, weights, shards)
     if stray:
-        safetensors.numpy.save_file({"stray.weight": ramp(0, 1, (3,), dtype)}, folder / stray)
+        small.save_tensors(folder / stray, {"stray.weight": ramp(0, 1, (3,), dtype)})
     files_read.clear()
     return open_checkpoint(folder)
 
@@ -129,32 +125,3 @@ def spread(seed: int, vocab: int) -> np.ndarray:
 
 def shares(draws: Sequence[int], vocab: int) -> list[float]:
     return (np.bincount(draws, minlength=vocab) / len(draws)).tolist()
-
-
-class ToyModel:
-    """Its logits are a hash of the text so far. `fed` lists what `forward` was given."""
-
-    def __init__(self, seed: int, eos: tuple[int, ...] = (), context: int = 64) -> None:
-        self.ops, self.config, self._seed = plain_ops(f32), small_config(eos=eos, context=context), seed
-        self.fed: list[list[int]] = []
-        self.cache_capacity = context  # of the latest cache
-
-    def forward(self, tokens: list[int], cache: Any = None) -> Tensor:
-        if not isinstance(tokens, list | tuple | np.ndarray) or not len(tokens):
-            raise TypeError(f"forward takes a list of tokens that is not empty, but was given {tokens!r}")
-        self.fed.append(tokens := [int(token) for token in tokens])
-        text = tokens if cache is None else getattr(cache, "tokens", [])[: cache.length] + tokens
-        self.cache_capacity = self.config.context if cache is None else cache.capacity
-        if len(text) > (room := min(self.cache_capacity, self.config.context)):
-            raise ContextFull(f"{len(text)} tokens do not fit in {room}")
-        if cache is not None:
-            cache.tokens, cache.length = text, len(text)
-        return self.ops.upload(standins.toy_logits(self._seed, text, TOY_VOCAB))
-
-
-def toy_text(seed: int, prompt: Sequence[int], sampling: Sampling) -> Iterator[int]:
-    """What a ToyModel writes, without end."""
-    text, rng = list(prompt), np.random.default_rng(sampling.seed)
-    while True:
-        text.append(standins.noisy_choice(standins.toy_logits(seed, text, TOY_VOCAB), sampling, rng))
-        yield text[-1]

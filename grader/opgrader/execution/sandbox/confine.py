@@ -1,7 +1,4 @@
-"""`python launch.py POLICY COMMAND...` runs a command under a policy, and leaves none of its processes behind.
-
-It is run as a file, since importing opgrader would take most of a second.
-"""
+"""Forks a child that is confined by a policy. The warm parent runs this file, since it may not import opgrader."""
 
 import contextlib
 import ctypes
@@ -10,12 +7,13 @@ import json
 import os
 import signal
 import socket
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-_SET_PDEATHSIG, _SET_CHILD_SUBREAPER = 1, 36
+_SET_PDEATHSIG, _SET_DUMPABLE, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 4, 36, 38
+_NS_GET_USERNS = 0xB701
+_TROUBLE = 75
 _CAPABILITY_VERSION = 0x20080522
 _TRUNCATE_ABI = 3
 
@@ -27,32 +25,61 @@ _IGNORED = (
     *("setsid", "setpgid"),  # so that one signal to the group ends every process
 )
 _REFUSED = (
-    *("connect", "io_uring_setup", "unshare", "add_key", "request_key", "keyctl"),
+    *("connect", "io_uring_setup", "unshare", "add_key", "request_key", "keyctl", "setpriority", "ioprio_set"),
     *("shmget", "shmat", "shmctl", "msgget", "msgsnd", "msgrcv", "msgctl", "semget", "semctl", "mq_open"),
 )
 # From Linux 6.6 on, calls have one number on every architecture. An older libseccomp lacks these names.
 _NEWER = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
 
 
-def main(policy: dict[str, Any], command: list[str]) -> NoReturn:
-    if os.getpgrp() != os.getpid():
-        sys.exit("the sandbox must be started in a session of its own")
+def fork(policy: dict[str, Any] | None) -> int:
+    """As `os.fork`. The caller leads a new session, which ends with the process that forked it."""
     libc = ctypes.CDLL(None, use_errno=True)
+    os.setsid()
     signal.signal(signal.SIGTERM, lambda *_: os.killpg(0, signal.SIGKILL))
     libc.prctl(_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
     libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # an orphan still counts against the limits
-    if not (child := os.fork()):
+    holder = _enter(libc, policy["bubblewrap"]) if policy and "bubblewrap" in policy else ()
+    if child := os.fork():
+        return child
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for descriptor in holder:
+        os.close(descriptor)
+    if policy:
         _limit(policy["file_bytes"])
-        if "landlock" in policy:
-            _drop_capabilities(libc)
-            calls = _call_filter()
-            _landlock(**policy["landlock"])
-            calls.load()
-        os.environ.pop("JPY_PARENT_PID", None)  # ipykernel would take a new namespace for its parent's death
-        os.execv(command[0], command)
-    while (ended := os.wait())[0] != child:
-        pass
-    sys.exit(int(ended[1] != 0))
+        _drop_privileges(libc)
+    if policy and "landlock" in policy:
+        calls = _call_filter()
+        _landlock(**policy["landlock"])
+        calls.load()
+    return 0
+
+
+def _enter(libc: ctypes.CDLL, bwrap: list[str]) -> tuple[int, ...]:
+    """Joins the namespaces that bubblewrap makes for a `cat`, as nsenter would. They last while its pipes are open."""
+    import fcntl
+
+    (info, their_info), (their_input, ping), (pong, their_output) = os.pipe(), os.pipe(), os.pipe()
+    os.set_inheritable(their_info, True)
+    streams = [(os.POSIX_SPAWN_DUP2, their_input, 0), (os.POSIX_SPAWN_DUP2, their_output, 1)]
+    os.write(ping, b".")
+    os.posix_spawn(bwrap[0], [*bwrap, "--info-fd", str(their_info), "--", "cat"], os.environ, file_actions=streams)
+    for descriptor in (their_info, their_input, their_output):
+        os.close(descriptor)
+    if not os.read(pong, 1):
+        os._exit(_TROUBLE)  # bubblewrap has said why
+    with open(info, "rb") as file:
+        folder = f"/proc/{json.load(file)['child-pid']}/ns"
+    spaces = {name: os.open(f"{folder}/{name}", os.O_RDONLY) for name in ("mnt", "ipc", "net", "pid", "uts")}
+    # For a user other than root, `cat` is in a further user namespace, which has no rights over the others.
+    spaces = {"user": fcntl.ioctl(spaces["mnt"], _NS_GET_USERNS), **spaces}
+    if os.path.samestat(os.fstat(spaces["user"]), os.stat("/proc/self/ns/user")):
+        os.close(spaces.pop("user"))
+    for name, descriptor in spaces.items():
+        if libc.setns(descriptor, 0):
+            raise OSError(ctypes.get_errno(), f"bubblewrap's {name} namespace cannot be joined")
+        os.close(descriptor)
+    return ping, pong
 
 
 def _limit(file_bytes: int) -> None:
@@ -65,9 +92,11 @@ def _limit(file_bytes: int) -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def _drop_capabilities(libc: ctypes.CDLL) -> None:
-    if libc.capset((ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()):
-        raise OSError(ctypes.get_errno(), "capabilities cannot be dropped")
+def _drop_privileges(libc: ctypes.CDLL) -> None:
+    nothing = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+    if libc.prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or libc.capset(*nothing):
+        raise OSError(ctypes.get_errno(), "privileges cannot be dropped")
+    libc.prctl(_SET_DUMPABLE, 0, 0, 0, 0)  # so that a C++ answer's process cannot reach into its runner's
 
 
 def _landlock(readable: list[str], hidden: list[str], nodes: list[str], scratch: str) -> None:
@@ -75,7 +104,7 @@ def _landlock(readable: list[str], hidden: list[str], nodes: list[str], scratch:
 
     rules = Landlock(strict=False)
     if rules.abi_version < _TRUNCATE_ABI:
-        sys.exit("it needs Linux 6.2 or newer")
+        raise OSError("it needs Linux 6.2 or newer")
     read = AccessFs.READ_FILE | AccessFs.EXECUTE
     for path, whole in _around({Path(path).resolve() for path in readable}, set(map(Path, hidden))):
         rules.add_path_rule(path, access=AccessFs(read * whole | AccessFs.READ_DIR * path.is_dir()))
@@ -105,6 +134,9 @@ def _call_filter() -> Any:
         calls.add_rule(seccomp.ERRNO(0), _NEWER.get(name, name))
     for name in _REFUSED:
         calls.add_rule(refuse, name)
+    # The warm parent's settings would pass to other submissions' runs.
+    for name in ("prlimit64", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr"):
+        calls.add_rule(refuse, name, seccomp.Arg(0, seccomp.NE, 0))
     # Jupyter needs only to listen on a Unix socket. A datagram needs no `connect` to reach another.
     unsupported = seccomp.ERRNO(errno.EOPNOTSUPP)  # ZeroMQ aborts on any other error when it lists the interfaces
     calls.add_rule(unsupported, "socket", seccomp.Arg(0, seccomp.NE, socket.AF_UNIX))
@@ -112,7 +144,3 @@ def _call_filter() -> Any:
         for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
             calls.add_rule(unsupported, name, seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, kind))
     return calls
-
-
-if __name__ == "__main__":
-    main(json.loads(sys.argv[1]), sys.argv[2:])

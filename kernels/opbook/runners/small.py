@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import save_file
 
+from opbook.core.draws import Rng, normal, odd
 from opbook.core.dtypes import DType
 from opbook.inference.checkpoints.config import Config, Settings, parse_config
 from opbook.inference.checkpoints.weights import EMBEDDING, HEAD, INDEX, SINGLE, weight_shapes
-from opgrader.judging.numbers import Rng, normal, odd
 
 Weights = dict[str, np.ndarray]
 
@@ -69,11 +68,24 @@ def draw_weights(rng: Rng, config: Config, dtype: DType) -> Weights:
     return {name: draw(name, shape) for name, shape in weight_shapes(config) if name != HEAD or not config.tied}
 
 
+def save_tensors(path: Path, arrays: Weights, metadata: bool = True, backwards: bool = False) -> None:
+    """A safetensors file. The library cannot write it: its reader is one task's answer, so it is out of reach there."""
+    header: dict[str, Any] = {"__metadata__": {"format": "pt"}} if metadata else {}
+    data = b""
+    for name, array in sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0])):
+        dtype = array.dtype.name.replace("float", "f").replace("int", "i").upper()
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": [len(data), len(data) + array.nbytes]}
+        data += array.tobytes()
+    text = json.dumps(dict(reversed(header.items())) if backwards else header, ensure_ascii=False).encode()
+    text += b" " * (-len(text) % 8)
+    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
+
+
 def save_checkpoint(folder: Path, settings: Settings, weights: Weights, shards: int = 1) -> None:
     (folder / "config.json").write_text(json.dumps(settings), encoding="utf-8")
     files = [f"model-{n + 1:05}-of-{shards:05}.safetensors" for n in range(shards)] if shards > 1 else [SINGLE]
     places = {name: files[number % shards] for number, name in enumerate(weights)}
     for file in files:
-        save_file({name: weights[name] for name in weights if places[name] == file}, folder / file, {"format": "pt"})
+        save_tensors(folder / file, {name: weights[name] for name in weights if places[name] == file})
     if shards > 1:
         (folder / INDEX).write_text(json.dumps({"metadata": {}, "weight_map": places}), encoding="utf-8")

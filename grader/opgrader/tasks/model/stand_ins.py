@@ -1,4 +1,4 @@
-"""Known-good parts for the checks to build on. None would pass the task that it stands in for."""
+"""Known-good parts, so that one bug costs points once. A runner is sent the text of those that its task needs."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 import safetensors
 
-from opbook import Config, ContextFull, Sampling, Tensor, bf16, f16, f32
+from opbook import Config, ContextFull, DType, Sampling, Tensor, bf16, f16, f32
 from opbook.inference.memory import as_argument
 from opbook.inference.ops import Call, Ops
 from opbook.ops import plain
+from opbook.runners.model_probes import TOY_VOCAB, files_read, numpy_ops, small_config
+from opgrader.notebooks import lessons
 
-files_read: list[str] = []
+
+def plain_ops(dtype: DType) -> Ops:
+    """For a script that is pasted into a notebook. A runner makes its own."""
+    return numpy_ops(lessons.solutions(lessons.RUNTIME), dtype)
 
 
 def read_safetensors(path: Path | str) -> Iterator[tuple[str, np.ndarray]]:
@@ -80,6 +85,35 @@ def noisy_choice(logits: np.ndarray, sampling: Sampling, rng: np.random.Generato
 def toy_logits(seed: int, text: Sequence[int], vocab: int) -> np.ndarray:
     """They depend on every token of the text, and never tie."""
     return (np.random.default_rng([seed, len(text), *text]).permutation(vocab) / vocab).astype(np.float32)
+
+
+class ToyModel:
+    """Its logits are a hash of the text so far. `fed` lists what `forward` was given."""
+
+    def __init__(self, ops: Ops, seed: int, eos: tuple[int, ...] = (), context: int = 64) -> None:
+        self.ops, self.config, self._seed = ops, small_config(eos=eos, context=context), seed
+        self.fed: list[list[int]] = []
+        self.cache_capacity = context  # of the latest cache
+
+    def forward(self, tokens: list[int], cache: Any = None) -> Tensor:
+        if not isinstance(tokens, list | tuple | np.ndarray) or not len(tokens):
+            raise TypeError(f"forward takes a list of tokens that is not empty, but was given {tokens!r}")
+        self.fed.append(tokens := [int(token) for token in tokens])
+        text = tokens if cache is None else getattr(cache, "tokens", [])[: cache.length] + tokens
+        self.cache_capacity = self.config.context if cache is None else cache.capacity
+        if len(text) > (room := min(self.cache_capacity, self.config.context)):
+            raise ContextFull(f"{len(text)} tokens do not fit in {room}")
+        if cache is not None:
+            cache.tokens, cache.length = text, len(text)
+        return self.ops.upload(toy_logits(self._seed, text, TOY_VOCAB))
+
+
+def toy_text(seed: int, prompt: Sequence[int], sampling: Sampling) -> Iterator[int]:
+    """What a ToyModel writes, without end."""
+    text, rng = list(prompt), np.random.default_rng(sampling.seed)
+    while True:
+        text.append(noisy_choice(toy_logits(seed, text, TOY_VOCAB), sampling, rng))
+        yield text[-1]
 
 
 def _array(t: Tensor) -> np.ndarray:

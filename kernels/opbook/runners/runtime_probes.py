@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from opbook import HOST, DispatchError, DType, Machine, OutOfMemory, Pointer, Tensor, bf16, f16, f32
-from opbook.core.standins import PlainRuntime, contents, memory, positions, span
+from opbook.core.layout import contents, memory, positions, span
 
 __all__ = [
     "HOST",
     "DispatchError",
     "Machine",
     "OutOfMemory",
-    "PlainRuntime",
     "Spy",
     "Tensor",
     "bf16",

@@ -1,37 +1,11 @@
-"""Known-good parts for checks to build on, so that one bug costs points once.
-
-They reach past the simulated hardware and refuse nothing, so none would pass the task it stands in for.
-"""
+"""Known-good parts, so that one bug costs points once. A runner is sent the text of those that its task needs."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from opbook.core.machine import HOST, Machine, Memory, Place, Pointer
-from opbook.core.tensor import Storage, Tensor
-
-
-def memory(machine: Machine, place: Place) -> Memory:
-    return machine.host if place == HOST else machine.devices[int(place)]
-
-
-def span(machine: Machine, pointer: Pointer, nbytes: int) -> memoryview:
-    """The bytes at a pointer, wherever they are."""
-    return memory(machine, pointer.device)._span(pointer.address, nbytes)
-
-
-def contents(storage: Storage) -> np.ndarray:
-    """A storage's elements, in place."""
-    raw = span(storage.runtime.machine, storage.pointer, storage.size * storage.dtype.itemsize)
-    return np.frombuffer(raw, storage.dtype.dtype)
-
-
-def positions(offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> np.ndarray:
-    """For each element of a layout, its place in the storage."""
-    places = np.full(shape, offset, np.int64)
-    for along, stride in zip(np.indices(shape, sparse=True), strides, strict=True):
-        places += along * stride
-    return places
+from opbook import HOST, Machine, Pointer, Tensor
+from opbook.core.layout import memory, positions, span
 
 
 class PlainRuntime:

@@ -1,0 +1,118 @@
+"""Every task, by assignment, in the order of its lesson."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from opbook.core.errors import DeviceError
+from opbook.devices import all_devices
+from opgrader.errors import UsageError, unknown
+from opgrader.judging.spec import Task
+from opgrader.notebooks import lessons
+from opgrader.notebooks.files import FORMAT
+from opgrader.tasks import ascend, bang, cuda, model, ops, own, runtime, sparse
+
+ASSIGNMENTS: dict[str, tuple[Task, ...]] = {
+    "1-runtime": runtime.TASKS,
+    "2-ops": ops.TASKS,
+    "3-inference": model.TASKS,
+    "4-port-cuda": cuda.TASKS,
+    "5-port-ascend": ascend.TASKS,
+    "6-port-sparse": sparse.TASKS,
+    "7-port-bang": bang.TASKS,
+}
+TASKS = {task.id: task for tasks in ASSIGNMENTS.values() for task in tasks}
+
+_COMPILER = "a C++ compiler"
+# What a student writes in each, and what it needs besides opbook.
+SUMMARIES = {
+    "1-runtime": ("device memory, streams, 16-bit floats and strided tensors, in Python", "nothing more"),
+    "2-ops": ("a transformer's operators, in compiled Python", "nothing more"),
+    "3-inference": ("loading, running and speeding up a real model", "a 270 MB download"),
+    "4-port-cuda": ("the operators again, in CUDA C++", _COMPILER),
+    "5-port-ascend": ("tiled vector kernels, in Ascend C", _COMPILER),
+    "6-port-sparse": ("a library's sparse products, in Ascend C", _COMPILER),
+    "7-port-bang": ("two kernels for one more chip, in BANG C", _COMPILER),
+}
+
+
+def find_task(name: str, folder: Path = Path()) -> Task:
+    """By its id, or by its answer cell's. A course's own task lies in the notebook's `folder`."""
+    tidy = name.strip().lower().replace("-", ".", 1)
+    if tidy.startswith(own.PREFIX):
+        return own.load(folder, tidy)
+    if tidy in TASKS:
+        return TASKS[tidy]
+    raise unknown("task", name, TASKS)
+
+
+def solved(assignment: str) -> NotebookNode:
+    """The lesson with its answers, as nbgrader's source notebook."""
+    notebook = lessons.authored(assignment)
+    answers = {task.cell_id for task in ASSIGNMENTS[assignment] if task.points}
+    points = {task.check_cell_id: task.points for task in ASSIGNMENTS[assignment]}
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and not cell.id.startswith(lessons.DEMO):
+            cell.metadata.nbgrader = lessons.nbgrader_marks(cell.id, cell.id in answers, points.get(cell.id))
+    notebook.metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+        "opbook": {"format": FORMAT, "assignment": assignment},
+    }
+    return nbformat.from_dict(notebook)
+
+
+def find_assignment(name: str) -> str:
+    if (tidy := name.strip().lower().rstrip("/\\")) in ASSIGNMENTS:
+        return tidy
+    raise unknown("assignment", name, ASSIGNMENTS)
+
+
+def find_device(name: str) -> str:
+    known = ["auto", *all_devices()]
+    if (tidy := name.strip().lower()) in known:
+        return tidy
+    raise unknown("device", name, known)
+
+
+def why_not_here(device: str) -> str:
+    return all_devices()[device].why_not()
+
+
+def choose_device(task: Task, wanted: str) -> str:
+    return choose_among(task.devices, wanted, task.id)
+
+
+def choose_devices(tasks: Iterable[Task], wanted: str, why_not: Callable[[str], str] = why_not_here) -> dict[str, str]:
+    """By task. `why_not` speaks for the machines that will run them."""
+    return {task.id: choose_among(task.devices, wanted, task.id, why_not) for task in tasks}
+
+
+def choose_among(
+    devices: Sequence[str], wanted: str, subject: str, why_not: Callable[[str], str] = why_not_here
+) -> str:
+    wanted = find_device(wanted)
+    if wanted != "auto" and wanted not in devices:
+        raise UsageError(f"{subject} does not run on {wanted}. It runs on: {', '.join(devices)}.")
+    if wanted == "auto":
+        wanted = next((name for name in devices if not why_not(name)), devices[-1])
+    if reason := why_not(wanted):
+        raise DeviceError(reason)
+    return wanted
+
+
+def model_on(device: str) -> tuple[str, Task]:
+    """The assignment that ports the model to a device, and its last task. For "auto", the first such."""
+    for assignment, (*_, task) in ASSIGNMENTS.items():
+        if task.language and task.parts and device in ("auto", *task.devices):
+            if device in task.beyond:
+                raise UsageError(f"The model cannot run on {device}: {task.beyond[device]}.")
+            return assignment, task
+    raise UsageError(f"The model has no port to {device}.")
+
+
+def device_for(tasks: Iterable[Task], wanted: str) -> str:
+    """One setting serves a whole course, so an assignment that the device cannot do takes its own."""
+    return wanted if all(wanted in task.devices and wanted not in task.beyond for task in tasks) else "auto"

@@ -1,0 +1,191 @@
+"""Runs a notebook under papermill, for what its cells print. No score rests on this run, and it is given no inputs."""
+
+import asyncio
+import inspect
+import os
+from collections import Counter
+from typing import Any
+
+import papermill
+import zmq
+from jupyter_client.channels import AsyncZMQSocketChannel
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning import LocalProvisioner
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode, v4
+
+from opbook.core.errors import Trouble
+from opbook.core.messages import Message, Text
+from opbook.runners.rules import OUT_OF_REACH
+from opgrader.execution import child, preamble
+from opgrader.execution.job import Job
+from opgrader.execution.sandbox.view import environment
+from opgrader.execution.scratch import RunFolder, run_folder
+from opgrader.execution.watch import TROUBLE, Stop, Watch
+from opgrader.notebooks.files import without_surrogates
+
+_FLOOD_MB = 256  # a cell that prints more is stopped, before it fills the grader's memory
+_MOST_NOTES = 20
+
+
+def run_notebook(job: Job, seconds: float) -> tuple[dict[str, str], list[Text]]:
+    """What each cell printed, and notes on those that failed. `seconds` is for all of them."""
+    with run_folder() as folder:
+        for name, data in job.files.items():
+            (folder.work / name).write_bytes(data)
+        kernel = _Kernel(job, folder, seconds)
+        stop = kernel.execute()
+    if stop and (kernel.cell is None or stop.kind == TROUBLE):
+        raise Trouble(f"the notebook could not be run: {stop.what}")
+    if stop:
+        kernel.note(
+            "The cell that begins {start!r} was left out, with the output of those below it: {what}.", what=stop.what
+        )
+    return kernel.printed, kernel.notes[:_MOST_NOTES]
+
+
+class _Kernel:
+    """One Jupyter kernel's life: in the sandbox, within the limits, and with its output kept as text."""
+
+    def __init__(self, job: Job, folder: RunFolder, seconds: float) -> None:
+        self.cell: str | None = None  # the last of the notebook's that was started
+        self.printed: dict[str, str] = {}
+        self.notes: list[Text] = []
+        self._job, self._folder, self._limits, self._seconds = job, folder, job.setting.limits, seconds
+        self._watch = Watch(self._limits, folder.scratch, min(seconds, self._limits.cell_seconds))
+        self._sent: Counter[str] = Counter()
+
+    def execute(self) -> Stop | None:
+        """Runs every cell, whatever each raises, unless something stops the kernel."""
+        notebook = v4.new_notebook(
+            metadata={"kernelspec": {"name": "python3", "display_name": "", "language": "python"}}
+        )
+        notebook.cells = [
+            v4.new_code_cell(f"exec({inspect.getsource(preamble)!r}, {{'__name__': 'preamble'}})"),
+            *(v4.new_code_cell(source, metadata={"name": name}) for name, source in self._job.cells.items()),
+        ]
+        with self._watch:
+            try:
+                papermill.execute_notebook(
+                    notebook,
+                    None,
+                    progress_bar=False,
+                    allow_errors=True,
+                    iopub_timeout=600,  # the default of a few seconds can pass on a busy machine
+                    start_timeout=600,
+                    shutdown_kernel="immediate",
+                    kernel_manager_class=self._manager(),
+                    on_cell_execute=self._before_cell,
+                    on_cell_executed=self._after_cell,
+                )
+            except DeadKernelError:
+                self._watch.end(Stop("crash", "the Python process died"))
+            except Exception as error:  # the kernel's messages are whatever its code chose to send
+                self._watch.end(Stop("crash", Message("Jupyter failed ({why})", why=repr(error)[:200])))
+        return self._watch.stop
+
+    def note(self, template: str, **arguments: Any) -> None:
+        """About the latest cell."""
+        start = self._job.cells[self.cell or ""].strip().partition("\n")[0][:60]
+        self.notes.append(Message(template, start=start, **arguments))
+
+    def _before_cell(self, cell: NotebookNode, **_: Any) -> None:
+        self.cell = cell.metadata.get("name")
+        self._watch.restart()
+
+    def _after_cell(self, execute_reply: dict[str, Any], **_: Any) -> None:
+        reply = execute_reply["content"]
+        if reply["status"] != "ok" and self.cell is None:
+            raise RuntimeError(reply.get("evalue"))
+        if reply["status"] != "ok":
+            template = (
+                "The cell that begins {start!r} stops with {error}. That costs points only if an answer needs the line."
+            )
+            self.note(template, error=without_surrogates(f"{reply.get('ename')}: {reply.get('evalue')}"[:200]))
+        if self._watch.used > self._seconds:
+            self._watch.end(Stop("timeout", "the whole submission's time ran out"))
+        if self._watch.stop:
+            raise DeadKernelError
+
+    def _keep(self, message: dict[str, Any]) -> None:
+        """Only text: a student's HTML would run in the instructor's browser."""
+        kind, content = message["msg_type"], message["content"]
+        if self.cell is None or kind not in ("stream", "error", "display_data", "execute_result"):
+            return
+        if kind == "error":
+            text = f"{content.get('ename')}: {content.get('evalue')}\n"
+        else:
+            text = str(content.get("text")) if kind == "stream" else f"{content['data'].get('text/plain', '')}\n"
+        room = self._limits.output_characters - self._sent[self.cell]
+        self._sent[self.cell] += len(text)
+        if room >= 0:
+            kept = without_surrogates(text[:room])
+            if len(text) > room:
+                kept += "\n... the rest of this output is cut\n"
+                self.note(
+                    "The cell that begins {start!r} printed over {n:,} characters, and the rest is cut.",
+                    n=self._limits.output_characters,
+                )
+            self.printed[self.cell] = self.printed.get(self.cell, "") + kept
+        if self._sent[self.cell] > _FLOOD_MB << 20:
+            self._watch.end(Stop("limit", Message("over {n} MB was printed", n=_FLOOD_MB)))
+
+    def _start(self, connection_file: str) -> child.Child:
+        folder, sandbox = self._folder, self._job.setting.sandbox
+        variables = environment(folder.scratch) if sandbox else dict(os.environ)
+        running = child.start(
+            folder,
+            "ipykernel.kernelapp",
+            variables | {"IPYTHONDIR": str(folder.scratch / "ipython")},
+            policy=sandbox.policy(folder.scratch, self._limits, (), OUT_OF_REACH) if sandbox else None,
+            working_folder=self._job.setting.folder,
+            jupyter=connection_file,
+        )
+        self._watch.follow(running.process)
+        return running
+
+    def _manager(self) -> type[AsyncKernelManager]:
+        kernel, scratch = self, self._folder.scratch
+
+        class Output(AsyncZMQSocketChannel):
+            async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
+                # papermill would hold on to all the output, and needs only to hear that a cell has ended.
+                while (message := await super().get_msg(timeout))["msg_type"] != "status":
+                    kernel._keep(message)
+                    await asyncio.sleep(0)
+                return message
+
+        class Provisioner(LocalProvisioner):
+            """The kernel is a child of the warm parent, whatever kernels and IPython start-up files the user has."""
+
+            process: Any = None
+
+            async def launch_kernel(self, cmd: list[str], **_: Any) -> Any:
+                self.process = kernel._start(str(scratch / "kernel.json"))
+                return self.connection_info
+
+            async def poll(self) -> int | None:
+                return None if self.process and self.process.is_running(0) else 0
+
+            async def send_signal(self, signum: int) -> None:
+                kernel._watch.kill()
+
+            async def wait(self) -> int:
+                self.process = None
+                return 0
+
+        class Manager(AsyncKernelManager):
+            def __init__(self, **options: Any) -> None:
+                if kernel._job.setting.sandbox:  # it has no network, not even the loopback
+                    options |= {"transport": "ipc", "ip": str(scratch / "k")}
+                options |= {"connection_file": str(scratch / "kernel.json")}
+                super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+                self.provisioner = Provisioner(kernel_spec=self.kernel_spec, parent=self)
+
+            def client(self, **options: Any) -> Any:
+                client = super().client(iopub_channel_class=Output, **options)
+                client.context.setsockopt(zmq.MAXMSGSIZE, 4 * _FLOOD_MB << 20)
+                return client
+
+        return Manager

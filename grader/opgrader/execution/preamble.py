@@ -1,0 +1,32 @@
+"""Run as text, before a submitted notebook's first cell. It is all of opgrader that such a notebook gets."""
+
+import sys
+from types import ModuleType
+from typing import Any, NoReturn
+
+
+class _Check:
+    """The grader runs each check itself. A student's own, and the cells that wait for them, would only cost time."""
+
+    def __call__(self, *_: Any, **__: Any) -> bool:
+        return False
+
+    def __getattr__(self, _: str) -> "_Check":
+        return self
+
+
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise RuntimeError("the solutions cannot be loaded while a notebook is being graded")
+
+
+def _prepare(shell: Any) -> None:
+    sys.modules["opgrader"] = ModuleType("opgrader")
+    vars(sys.modules["opgrader"]).update(check=_Check(), make_ops=_refuse, load_stage=_refuse, show_status=_refuse)
+    # After exit() the process would die a moment later, in some innocent cell.
+    shell.ask_exit = lambda: None
+    # `!command` would ask for a terminal, and Landlock allows none.
+    shell.system = lambda command: print(shell.getoutput(command, split=False, depth=1), end="")
+
+
+if __name__ == "preamble":
+    _prepare(sys.modules["IPython"].get_ipython())

@@ -1,0 +1,60 @@
+"""The runners of Ascend C answers."""
+
+from functools import partial
+from typing import Any
+
+from opbook.core import watchdog
+from opbook.core.errors import Fault
+from opbook.core.messages import Message
+from opbook.devices.ascend.functions import call_kernel_mul
+from opbook.devices.ascend.language import ASCEND_C
+from opbook.devices.ascend.port import ascend_port
+from opbook.devices.ascend.timeline import COPY_IN, VECTOR
+from opbook.devices.cpu.port import cpu_port
+from opbook.inference.ops import Port
+from opbook.native.cell import Cell
+from opbook.native.diagnostics import Library
+from opbook.native.functions import Function
+from opbook.native.session import Session
+from opbook.runners.cpp import ported_model
+from opbook.runners.functions import by_name
+from opbook.runners.launcher import Arrays, LauncherRunner, on_arrays
+from opbook.runners.request import Request
+
+_TALLY = "computed", "multiplied", "in_registers", "by_threads", "threads", "copied_out", "stored"
+
+
+def examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
+    session.call("opbook_ascend_tally")
+    tally = dict(zip(_TALLY, map(int, session.reply.split()), strict=True))
+    cores = ASCEND_C.trace(session).cores if inputs.get("counted") else []
+    return tally | {
+        "cycles": sum(core.cycles for core in cores),
+        "copying": sum(core.busy(COPY_IN) for core in cores),
+        "computing": sum(core.busy(VECTOR) for core in cores),
+    }
+
+
+def _on_arrays(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
+    session.call("opbook_ascend_set_device")
+    return on_arrays(session, library, function, inputs, tracing)
+
+
+def _on_vectors(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
+    if library.cell.mentions("aclrtSetDevice|aclrtCreateContext"):  # perhaps in its main, which is not run
+        session.call("opbook_ascend_set_device")
+    session.start_trace(tracing)
+    x, y = inputs["arguments"].values()
+    z = call_kernel_mul(session, session.load(library), x, y, watchdog.LOOP_SECONDS)
+    if len(z) != len(x):
+        raise Fault("wrong-value", Message("kernel_mul returns {got} elements, expected {n}", got=len(z), n=len(x)))
+    return {"z": z}
+
+
+def _port(cells: dict[str, Cell], request: Request) -> tuple[Port, Session]:
+    return ascend_port(cpu_port({}), request.device, by_name(cells), watchdog.LOOP_SECONDS)
+
+
+launcher = LauncherRunner(examine, _on_arrays)
+mul = LauncherRunner(examine, _on_vectors, fresh=True)
+model = partial(ported_model, _port)

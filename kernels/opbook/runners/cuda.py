@@ -1,0 +1,62 @@
+"""The runners of CUDA answers."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from opbook.core import watchdog
+from opbook.devices.cuda.counters import Trace
+from opbook.devices.cuda.platforms import platform_of
+from opbook.devices.cuda.port import cuda_port
+from opbook.devices.cuda.runtime import CudaRuntime
+from opbook.inference.ops import Port
+from opbook.native.cell import Cell
+from opbook.native.compile import Target, build
+from opbook.native.session import Session
+from opbook.runners import cuda_probes
+from opbook.runners.cpp import cells_in, ported_model, simulated_first
+from opbook.runners.functions import FUNCTIONS, by_name
+from opbook.runners.launcher import LauncherRunner
+from opbook.runners.outcomes import Outcome
+from opbook.runners.request import Request
+from opbook.runners.script import perform
+
+RUNTIME = "cuda.runtime"
+
+
+def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
+    """A case that is "counted" names the counter that it is scored on."""
+    trace, counted = Trace.of(session), inputs.get("counted")
+    uses_warps = cell.mentions("__shfl|__ballot|__syncwarp|warpSize")
+    return {
+        "lanes": platform_of(session.target.device).profile.lanes if uses_warps else 0,
+        "grids": [(launch.blocks, launch.threads, launch.on_given_stream) for launch in trace.launches[:2]],
+        "loaded": trace.bytes_moved(store=False),
+        "transactions": trace.transactions(but=("x", "bias", "out")) if counted == "transactions" else None,
+        "banks": trace.banks if counted == "banks" else None,
+    }
+
+
+def _runtime(request: Request) -> Iterator[Outcome]:
+    library = build(cells_in(request)[RUNTIME], FUNCTIONS[RUNTIME], target := Target(request.device))
+    for lines in request.inputs:
+        with contextlib.closing(Session(target)) as session:
+            seen = perform(lines, cuda_probes, {"runtime": CudaRuntime(session, library, watchdog.LOOP_SECONDS)})
+        print(session.take_printed(), end="")
+        if session.death and session.death.kind in ("timeout", "unanswered"):
+            yield Outcome(faults=(session.death,))
+            if session.death.kind == "timeout":
+                return
+        else:
+            yield Outcome({request.device: seen})
+
+
+def _port(cells: dict[str, Cell], request: Request) -> tuple[Port, Session]:
+    port = cuda_port(Target(request.device), cells[RUNTIME], by_name(cells), watchdog.LOOP_SECONDS)
+    return port, port.runtime.session
+
+
+launcher = LauncherRunner(_examine)
+runtime = partial(simulated_first, _runtime)
+model = partial(simulated_first, partial(ported_model, _port))

@@ -1,0 +1,119 @@
+"""The runner of a C++ launcher and its kernels."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opbook.core import watchdog
+from opbook.core.dtypes import poisoned
+from opbook.core.errors import Fault
+from opbook.devices import simulator_of
+from opbook.native.cell import Cell
+from opbook.native.compile import Target, build, build_all
+from opbook.native.diagnostics import Library
+from opbook.native.functions import Function
+from opbook.native.session import NOTE, Session, without_notes
+from opbook.runners.cpp import cells_in, simulated_first
+from opbook.runners.functions import FUNCTIONS
+from opbook.runners.outcomes import Outcome, as_fault
+from opbook.runners.request import Request
+
+Arrays = dict[str, np.ndarray]
+
+
+def on_arrays(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
+    outputs = {name: poisoned(*layout) for name, layout in inputs["outputs"].items()}
+    call = session.load(library), function, inputs["dtype"], outputs, inputs["arguments"]
+    return session.run_on_arrays(*call, watchdog.LOOP_SECONDS, tracing)
+
+
+def builds(cell: Cell, functions: Sequence[Function], target: Target) -> dict[str, Library | Fault]:
+    """By dtype, the library or the error. A template may compile for some dtypes only."""
+
+    def built(*dtypes: str) -> Library | Fault:
+        try:
+            return build(cell, functions, target, dtypes)
+        except Fault as fault:
+            return fault
+
+    dtypes, whole = functions[0].dtypes, built()
+    if isinstance(whole, Fault) and len(dtypes) > 1 and any(name in whole.message for name in ("half", "bfloat16")):
+        return {dtype: built(dtype) for dtype in dtypes}
+    return dict.fromkeys(dtypes, whole)
+
+
+@dataclass(frozen=True)
+class LauncherRunner:
+    """A case may name the simulator that it runs on, as its "profile"."""
+
+    # What a spec judges besides the values, from a simulator that has just run a case.
+    examine: Callable[[Session, Cell, Any], dict[str, Any]]
+    call: Callable[[Session, Library, Function, Any, bool], Arrays] = on_arrays
+    fresh: bool = False  # whether each case has a process of its own, for an answer that sets up the device itself
+
+    def __call__(self, request: Request) -> Iterator[Outcome]:
+        return simulated_first(self._run, request)
+
+    def trace(self, request: Request) -> Any:
+        """The language's trace of the request's one case, on a simulator."""
+        ((key, cell),), target = cells_in(request).items(), Target(simulator_of(request.device))
+        library = build(cell, FUNCTIONS[key], target)
+        with contextlib.closing(Session(target)) as session:
+            self.call(session, library, FUNCTIONS[key][0], request.inputs[0], True)
+            return target.language.trace(session)
+
+    def _run(self, request: Request) -> Iterator[Outcome]:
+        ((key, cell),), is_simulated = cells_in(request).items(), Target(request.device).simulated
+        devices = [one.get("profile", request.device) if is_simulated else request.device for one in request.inputs]
+        with contextlib.suppress(Fault):  # it is met again in its turn
+            build_all([(cell, FUNCTIONS[key], Target(device)) for device in dict.fromkeys(devices)])
+        built = {device: builds(cell, FUNCTIONS[key], Target(device)) for device in dict.fromkeys(devices)}
+        for libraries in built.values():
+            if len(faults := [each for each in libraries.values() if isinstance(each, Fault)]) == len(libraries):
+                raise faults[0]
+        sessions: dict[str, Session] = {}
+        try:
+            for device, one in zip(devices, request.inputs, strict=True):
+                if isinstance(library := built[device][one["dtype"]], Fault):
+                    yield Outcome(faults=(library,))
+                    continue
+                session = sessions[device] = sessions.get(device) or Session(Target(device))
+                outcome = self._run_case(session, library, FUNCTIONS[key][0], one)
+                print(session.take_printed(), end="")
+                if self.fresh or outcome.observed is None:  # a fault loses the device's state, as on a real card
+                    sessions.pop(device).close()
+                yield outcome
+                if outcome.timed_out:
+                    return
+                for fault in outcome.faults:
+                    if fault.kind in ("unanswered", "compile"):
+                        built[device][one["dtype"]] = fault
+        finally:
+            for session in sessions.values():
+                session.close()
+
+    def _run_case(self, session: Session, library: Library, function: Function, inputs: Any) -> Outcome:
+        try:
+            outputs = self.call(session, library, function, inputs, bool(inputs.get("counted")))
+        except (Fault, ValueError, MemoryError) as error:
+            faults = without_notes(session.take_faults())
+            # An answer's own error check, which throws or exits, adds nothing to what the sanitizer said.
+            is_echo = faults and getattr(error, "kind", "exception") in ("exception", "exit")
+            return Outcome(faults=tuple(faults) if is_echo else (*faults, as_fault(error)))
+        observed: dict[str, Any] = {"outputs": outputs}
+        faults = session.take_faults()
+        if session.target.simulated:
+            events, arguments = session.events(), inputs["arguments"]
+            observed |= self.examine(session, library.cell, inputs) | {
+                # An embedding can be all copies, by ids that the host has read.
+                "launches": len(events.launches) or "index" in events.downloads,
+                "downloaded": [name for name in events.downloads if arguments[name].dtype.kind != "i"],
+                "notes": {f.kind.removeprefix(NOTE): f.args[1:] for f in faults[::-1] if f.kind.startswith(NOTE)},
+            }
+        faults = without_notes(faults)
+        # A kernel that was never started has left nothing to judge.
+        started = not any(fault.kind in ("launch", "capacity") for fault in faults)
+        return Outcome(observed if started else None, tuple(faults))

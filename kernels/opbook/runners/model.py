@@ -1,0 +1,187 @@
+"""The runners of a layer, a forward pass and a conversation. They record what the model asks of its operators."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import islice, pairwise
+from typing import Any
+
+from opbook import Checkpoint, Config, ContextFull, Fault, Sampling, Tensor, open_checkpoint
+from opbook.core.dtypes import DTYPES, bits
+from opbook.core.source import is_students
+from opbook.core.watchdog import time_limit
+from opbook.inference.checkpoints.config import parse_config
+from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
+from opbook.inference.memory import Block, as_argument, is_dense
+from opbook.inference.ops import Call, Ops
+from opbook.runners import small
+from opbook.runners.model_probes import new_folder, numpy_ops
+from opbook.runners.outcomes import Outcome, as_fault, each_case
+from opbook.runners.program import Namespace
+from opbook.runners.request import Request
+from opbook.runners.rules import Rules
+
+COMPUTING = ("embedding", "rms_norm", "linear", "rope", "self_attention", "swiglu", "add", "decoder_layer")
+MOST_READ = 99  # tokens of a reply
+RULES = Rules(
+    "the work is yours to do, and tensors are reached only through ops",
+    modules=("safetensors", "opbook.inference.checkpoints.weights", "opbook.ops.plain", "opbook.inference.memory"),
+    names=("_span", "_blocks", "elements"),
+)
+_MOST_CALLS = 400
+
+
+def layer(request: Request) -> Iterator[Outcome]:
+    return each_case(partial(_observe_layer, request.load(RULES), request.parts), request.inputs)
+
+
+def forward(request: Request) -> Iterator[Outcome]:
+    return each_case(partial(_observe_forward, request.load(RULES), request.parts), request.inputs)
+
+
+def chat(request: Request) -> Iterator[Outcome]:
+    return each_case(partial(_observe_chat, request.load(RULES), request.parts), request.inputs)
+
+
+def _observe_layer(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
+    ops, config, weights = upload_model(numpy_ops(parts, DTYPES[inputs["dtype"]]), inputs)
+    cache, passes = parts["HostCache"](ops, config, len(inputs["x"])) if len(inputs["bounds"]) > 2 else None, []
+    for start, stop in pairwise(inputs["bounds"]):
+        x, pos = ops.upload(inputs["x"][start:stop]), ops.upload(inputs["pos"][start:stop])
+        with time_limit():
+            call = partial(answers["decoder_layer"], ops, config, weights, inputs["layer"], x, pos, cache)
+            passes.append(seen := watch(ops, weights, call))
+        seen["modified"] = bool((bits(as_argument(x)) != bits(inputs["x"][start:stop])).any())
+        seen["advanced"] = bool(cache and cache.length != start)
+        if cache:
+            cache.length = stop
+    return passes
+
+
+def _observe_forward(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
+    ops, config, weights = upload_model(numpy_ops(parts, DTYPES[inputs["dtype"]]), inputs)
+    caches = {name: parts["HostCache"](ops, config, capacity) for name, capacity in inputs["capacities"].items()}
+    passes = []
+    with time_limit():
+        model = answers["Model"](ops, config, weights)
+        for tokens, name, start in inputs["calls"]:
+            if cache := caches.get(name):
+                cache.length = start
+            passes.append(seen := watch(ops, weights, partial(model.forward, given := list(tokens), cache)))
+            seen |= {"length": cache and int(cache.length), "modified": given != tokens}
+    return passes
+
+
+def _observe_chat(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
+    ops, checkpoint = numpy_ops(parts, DTYPES[inputs["dtype"]]), on_disk(inputs)
+    replies: list[Any] = []
+    text: list[int] = []
+    with time_limit():
+        model = _Watched(answers["Model"](ops, checkpoint.config, answers["load_weights"](ops, checkpoint)))
+        conversation = answers["Conversation"](model, inputs["capacity"])
+        for one in inputs["turns"]:
+            prompt, before = prompt_of(one, text, checkpoint.config.vocab), len(model.passes)
+            sampling = () if one["seed"] is None else (Sampling(50.0, seed=one["seed"]),)
+            try:
+                tokens = conversation.reply(given := list(prompt), one["new"], *sampling)
+                reply = [int(token) for token in islice(tokens, one["read"])]
+            except NotImplementedError:
+                raise
+            except Exception as error:  # it may be the effect of an earlier turn, which is judged first
+                return [*replies, {"reply": [], "fault": as_fault(error).args}]
+            replies.append({"reply": reply, "passes": model.passes[before:], "modified": given != prompt})
+            if sampling:
+                alone = answers["generate"](model._model, list(prompt), one["new"], *sampling)
+                replies[-1]["alone"] = [int(token) for token in islice(alone, MOST_READ)]
+            text = prompt + reply
+    return replies
+
+
+def upload_model(ops: Ops, inputs: Any) -> tuple[Ops, Config, dict[str, Tensor]]:
+    weights = {name: ops.upload(array) for name, array in inputs["weights"].items()}
+    weights.setdefault(HEAD, weights[EMBEDDING])
+    return ops, parse_config(inputs["settings"]), weights
+
+
+def on_disk(inputs: Any) -> Checkpoint:
+    small.save_checkpoint(folder := new_folder(), inputs["settings"], inputs["weights"], inputs["shards"])
+    return open_checkpoint(folder)
+
+
+def prompt_of(turn: Any, text: list[int], vocab: int) -> list[int]:
+    prompt = text[: turn["keep"]] + turn["add"]
+    if "edit" in turn:
+        prompt[turn["edit"]] = (prompt[turn["edit"]] + 1) % vocab
+    return prompt
+
+
+class _Watched:
+    """Passes for the student's model, and keeps what `watch` sees of each forward pass."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self.passes: list[Any] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def forward(self, tokens: Any, cache: Any = None) -> Any:
+        fed = {"tokens": [int(token) for token in tokens], "filled": None if cache is None else int(cache.length)}
+        if not fed["tokens"]:
+            message = "forward was given no tokens. Feed at least one token, even if all are in the cache"
+            raise Fault("wrong-value", message)
+        model = self._model
+        results: list[Any] = []
+
+        def forward() -> Any:
+            results.append(model.forward(tokens, cache))
+            return results[0]
+
+        seen = watch(model.ops, model.weights, forward, in_detail=len(self.passes) < 2)
+        if seen["full"]:
+            raise ContextFull("the tokens do not fit in the cache")
+        self.passes.append(fed | seen | {"length": None if cache is None else int(cache.length)})
+        return results[0]
+
+
+def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in_detail: bool = True) -> dict[str, Any]:
+    """Runs a layer or a forward pass. `out` is None unless it returned a tensor, and `full` says if it refused."""
+    names = {t.storage: name for name, t in reversed(list(weights.items())) if isinstance(t, Tensor)}
+    seen: dict[str, Any] = {"calls": [], "rows": [], "download": None, "out": None, "full": False}
+
+    def listen(call: Call) -> None:
+        first = call.arguments[0]
+        if call.op == "download" and first.dtype == ops.dtype:
+            seen["download"] = _lines()[0]
+        if call.op in COMPUTING and len(seen["rows"]) < _MOST_CALLS:
+            seen["rows"].append([call.op, first.shape[0], first.shape[-1]])
+            if in_detail:
+                arguments = [_plain(argument, names) for argument in call.arguments]
+                seen["calls"].append({"op": call.op, "arguments": arguments, "lines": _lines()})
+
+    t = None
+    try:
+        with ops.listening(listen):
+            t = action()
+    except ContextFull:
+        seen["full"] = True
+    if isinstance(t, Tensor) and isinstance(t.storage, Block) and is_dense(t):
+        seen["out"] = as_argument(t).copy()
+    return seen
+
+
+def _plain(argument: Any, names: Mapping[Any, str]) -> Any:
+    """A weight goes by its name."""
+    if not isinstance(argument, Tensor):
+        return argument if argument is None else float(argument)
+    return names.get(argument.storage) or as_argument(argument).copy()
+
+
+def _lines() -> list[tuple[int | None, str]]:
+    """The innermost of the student's lines, and the line of the task's own function that led there."""
+    frames = [(frame, line) for frame, line in traceback.walk_stack(sys._getframe()) if is_students(frame)]
+    own = [(frame, line) for frame, line in frames if frame.f_code.co_name in ("decoder_layer", "forward")]
+    chosen = [frames[0], (own or frames)[0]] if frames else []
+    lines = [(line, traceback.FrameSummary(frame.f_code.co_filename, line, "").line or "") for frame, line in chosen]
+    return [*lines] or [(None, "")] * 2

@@ -1,0 +1,66 @@
+"""The runners of answers in plain Python, whose cases are lines of code."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from opbook.core.watchdog import time_limit
+from opbook.runners import model_probes, runtime_probes
+from opbook.runners.model import RULES as MODEL_RULES
+from opbook.runners.outcomes import Outcome, as_fault, each_case
+from opbook.runners.program import Namespace
+from opbook.runners.request import Request
+from opbook.runners.rules import Rules
+
+_MACHINE_RULES = Rules("reach memory only through the calls that the task lists", names=("_span", "_blocks"))
+
+
+def runtime(request: Request) -> Iterator[Outcome]:
+    return _run(request, _MACHINE_RULES, runtime_probes, request.parts)
+
+
+def model(request: Request) -> Iterator[Outcome]:
+    ops = {"plain_ops": partial(model_probes.numpy_ops, request.parts)}
+    return _run(request, MODEL_RULES, model_probes, request.parts | ops)
+
+
+def _run(request: Request, rules: Rules, probes: ModuleType, parts: Namespace) -> Iterator[Outcome]:
+    answers = request.load(rules)
+
+    def observe(lines: list[str]) -> Any:
+        with time_limit():
+            return perform(lines, probes, parts | {name: answers[name] for name in request.names})
+
+    return each_case(observe, request.inputs)
+
+
+def perform(lines: list[str], probes: ModuleType, given: Namespace) -> list[dict[str, Any]]:
+    """What each line gives or raises. `given`, and what the probes' `__all__` names, are in scope."""
+    scope = {"__name__": __name__} | given | {name: getattr(probes, name) for name in probes.__all__}
+    return [_perform(line, scope) for line in lines]
+
+
+def plain(value: Any) -> Any:
+    """As data that compares equal on both sides of the wire."""
+    if isinstance(value, np.generic | np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, bool | float | str) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    return repr(value)[:200]
+
+
+def _perform(line: str, scope: Namespace) -> dict[str, Any]:
+    mode = "exec" if re.match(r"[\w., ]+ = ", line) else "eval"
+    try:
+        return {"value": plain(eval(compile(line, "<string>", mode), scope))}
+    except NotImplementedError:
+        raise
+    except Exception as error:
+        raised = [kind.__name__ for kind in type(error).__mro__]
+        return {"raised": raised, "text": str(error)[:2000], "fault": as_fault(error).args}
