@@ -14,19 +14,10 @@ from opbook.core.dtypes import DTYPES, DType, i64
 from opbook.core.machine import Machine
 from opbook.core.tensor import Shape, Tensor
 from opbook.inference.memory import Block, TensorMemory, as_argument, is_dense
+from opbook.ops.port import Port
+from opbook.ops.table import OPERATORS
 
-# Given the native type and a call's arguments, returns the function that runs calls like it.
-Launcher = Callable[..., Callable[..., Any]]
-
-
-@dataclass(frozen=True)
-class Port:
-    """One device's rows of the dispatch table."""
-
-    device: str
-    native_types: Mapping[DType, Any]
-    launchers: Mapping[str, Launcher]  # by operator
-    runtime: Any = None  # a device's own, with an `elements` method. Without one, a `Machine` stands for the device
+_OWN_NAMES = {"index": "ids"}  # where a method's argument is not called as the kernel's is
 
 
 @dataclass(frozen=True)
@@ -96,47 +87,40 @@ class Ops:
         self._launch("rearrange", dst, src)
 
     def embedding(self, ids: Tensor, weight: Tensor) -> Tensor:
-        n = self.check("embedding", ids=(ids, "seq"), weight=(weight, "vocab d"))
+        n = self._sizes("embedding", ids, weight)
         if stray := [token for token in self.memory.read(ids).tolist() if not 0 <= token < n["vocab"]]:
             raise ValueError(f"embedding: {stray[0]} is not a token id. The table has {n['vocab']} rows")
-        return self._compute("embedding", (n["seq"], n["d"]), ids, weight)
+        return self._compute("embedding", n, ids, weight)
 
     def rms_norm(self, x: Tensor, weight: Tensor, eps: float) -> Tensor:
-        self.check("rms_norm", x=(x, "seq d"), weight=(weight, "d"))
-        return self._compute("rms_norm", x.shape, x, weight, float(eps))
+        return self._compute("rms_norm", self._sizes("rms_norm", x, weight), x, weight, float(eps))
 
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        n = self.check(
-            "linear", x=(x, "seq k"), weight=(weight, "n k"), **{} if bias is None else {"bias": (bias, "n")}
-        )
-        return self._compute("linear", (n["seq"], n["n"]), x, weight, bias)
+        return self._compute("linear", self._sizes("linear", x, weight, bias), x, weight, bias)
 
     def rope(self, x: Tensor, pos: Tensor, theta: float) -> Tensor:
-        if self.check("rope", x=(x, "seq heads d"), pos=(pos, "seq"))["d"] % 2:
+        n = self._sizes("rope", x, pos)
+        if n["d"] % 2:
             raise ValueError(f"rope: x is {x.shape}, but the length of a head must be even")
-        return self._compute("rope", x.shape, x, pos, float(theta))
+        return self._compute("rope", n, x, pos, float(theta))
 
     def self_attention(self, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-        n = self.check(
-            "self_attention", q=(q, "q_len heads d"), k=(k, "kv_len kv_heads d"), v=(v, "kv_len kv_heads dv")
-        )
+        n = self._sizes("self_attention", q, k, v)
         if n["heads"] % n["kv_heads"] or n["q_len"] > n["kv_len"]:
             raise ValueError(
                 f"self_attention: q is {q.shape} and k is {k.shape}: too few keys, or heads that do not group"
             )
-        return self._compute("self_attention", (n["q_len"], n["heads"], n["dv"]), q, k, v, float(scale))
+        return self._compute("self_attention", n, q, k, v, float(scale))
 
     def swiglu(self, gate: Tensor, up: Tensor) -> Tensor:
-        self.check("swiglu", gate=(gate, "seq d"), up=(up, "seq d"))
-        return self._compute("swiglu", gate.shape, gate, up)
+        return self._compute("swiglu", self._sizes("swiglu", gate, up), gate, up)
 
     def add(self, a: Tensor, b: Tensor) -> Tensor:
-        self.check("add", a=(a, "seq d"), b=(b, "seq d"))
-        return self._compute("add", a.shape, a, b)
+        return self._compute("add", self._sizes("add", a, b), a, b)
 
     def argmax(self, vals: Tensor) -> int:
         """Only the index comes back to the host."""
-        self.check("argmax", vals=(vals, "n"))
+        self._sizes("argmax", vals)
         index, value = self._best
         self._launch("argmax", index, value, vals)
         return int(as_argument(index)[0])
@@ -159,8 +143,14 @@ class Ops:
         for listener in self._listeners:
             listener(call)
 
-    def _compute(self, op: str, shape: Shape, *inputs: Any) -> Tensor:
-        out = self.memory.empty(shape, self.dtype)
+    def _sizes(self, op: str, *tensors: Tensor | None) -> dict[str, Any]:
+        """The length of each axis, once the inputs have been checked against the operator table."""
+        given = zip(OPERATORS[op].inputs, tensors, strict=True)
+        named = {_OWN_NAMES.get(a.name, a.name): (t, a.axes) for a, t in given if t is not None or not a.optional}
+        return self.check(op, **named)
+
+    def _compute(self, op: str, sizes: Mapping[str, int], *inputs: Any) -> Tensor:
+        out = self.memory.empty(tuple(sizes[axis] for axis in OPERATORS[op].outputs[0].axes.split()), self.dtype)
         self._launch(op, out, *inputs)
         return out
 

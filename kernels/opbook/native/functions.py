@@ -7,6 +7,7 @@ from typing import Any
 
 from opbook.core.dtypes import DTYPES
 from opbook.native.cell import only_code
+from opbook.ops.table import Operator
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,11 @@ class Function:
         return tuple(DTYPES) if self.is_template else (self.dtype,)
 
     def __str__(self) -> str:
-        return "template <typename T> " * self.is_template + f"{self.returns} {self.name}({self.parameters})"
+        declaration = f"{self.returns} {self.name}({self.parameters})"
+        return f"template <typename T> {declaration}" if self.is_template else declaration
 
     def entry(self, dtype: str) -> str:
-        return f"opbook_call_{self.name}" + f"_{dtype}" * self.is_template
+        return f"opbook_call_{self.name}_{dtype}" if self.is_template else f"opbook_call_{self.name}"
 
     def defined_in(self, text: str) -> bool:
         """A declaration does not count, nor a kernel or a device function of the same name."""
@@ -47,12 +49,12 @@ class Function:
         """A launcher's entry returns the error of its launches, and any other function's entry its result."""
         types = [parameter.strip().rpartition(" ")[0] for parameter in self.parameters.split(",") if parameter]
         words = ", ".join(f"({kind})words[{at}].{_member(kind)}" for at, kind in enumerate(types))
-        call = f"{self.name}{'<T>' * self.is_template}({words})"
+        call = f"{self.name}<T>({words})" if self.is_template else f"{self.name}({words})"
         if self.returns != "void":
             body = f"return (int64_t){call};"
         else:
             body = f"{call}; return {'OPBOOK_LAST_ERROR' if self.launches else 0};"
-        alias = f"using T = {native_types[dtype]}; " * self.is_template
+        alias = f"using T = {native_types[dtype]}; " if self.is_template else ""
         return f"OPBOOK_CALL({self.entry(dtype)}) {{ {alias}{body} }}"
 
 
@@ -80,3 +82,11 @@ def launcher(
     """In `sizes`, a name with no type is an int64_t."""
     typed = [size if " " in size else f"int64_t {size}" for size in sizes.split(", ")]
     return Function(name, ", ".join([pointers, *typed, f"{stream} stream"]), arguments, launches=True)
+
+
+def launcher_of(operator: Operator, stream: str) -> Function:
+    """An operator's launcher, on a device whose streams have this type."""
+    pointers = [f"{'int64_t' if array.integer else 'T'}* {array.name}" for array in operator.outputs]
+    pointers += [f"const {'int64_t' if array.integer else 'T'}* {array.name}" for array in operator.inputs]
+    sizes = [*operator.size_names, *(f"float {name}" for name in operator.scalars)]
+    return launcher(operator.name, ", ".join(pointers), ", ".join(sizes), operator.launcher_arguments, stream)

@@ -6,35 +6,25 @@ from typing import Any
 import numpy as np
 
 from opbook.core.dtypes import poisoned
-from opbook.native.functions import Function, launcher
+from opbook.native.functions import Function, launcher, launcher_of
 from opbook.native.session import Session
 from opbook.native.worker import Module
+from opbook.ops import table
 
 NATIVE_TYPES = {"f32": "float", "f16": "half", "bf16": "bfloat16_t"}
+STREAM = "aclrtStream"
 _NEVER_WRITTEN = 0x7B7B7B7B  # what the engine fills a new buffer with
 
 
 def on_a_stream(name: str, pointers: str, sizes: str, arguments: Callable[..., tuple[Any, ...]]) -> Function:
-    return launcher(name, pointers, sizes, arguments, "aclrtStream")
+    return launcher(name, pointers, sizes, arguments, STREAM)
 
 
 def on_whole_arrays(out: Any, *inputs: Any) -> tuple[Any, ...]:
     return out, *inputs, out.size
 
 
-OPERATORS = {
-    function.name: function
-    for function in (
-        on_a_stream("add", "T* out, const T* a, const T* b", "n", on_whole_arrays),
-        on_a_stream("swiglu", "T* out, const T* gate, const T* up", "n", on_whole_arrays),
-        on_a_stream(
-            "rms_norm",
-            "T* out, const T* x, const T* weight",
-            "rows, d, float eps",
-            lambda out, x, weight, eps: (out, x, weight, *x.shape, float(eps)),
-        ),
-    )
-}
+OPERATORS = {name: launcher_of(table.OPERATORS[name], STREAM) for name in ("add", "swiglu", "rms_norm")}
 
 
 class _OnVectors(Function):

@@ -8,13 +8,11 @@ import numpy as np
 
 from opbook.core.dtypes import DTYPES, bits, poisoned
 from opbook.devices.ascend.functions import OPERATORS
-from opbook.inference.ops import Port
-from opbook.inference.placement import partly_on
 from opbook.native.cell import Cell
 from opbook.native.compile import Target, build_all
 from opbook.native.session import Session
-
-_INPUTS = {"add": ("a", "b"), "swiglu": ("gate", "up"), "rms_norm": ("x", "weight", "eps")}
+from opbook.ops import table
+from opbook.ops.port import Port, partly_on
 
 
 def ascend_port(host: Port, device: str, cells: Mapping[str, Cell], seconds: float = 0) -> tuple[Port, Session]:
@@ -27,7 +25,7 @@ def ascend_port(host: Port, device: str, cells: Mapping[str, Cell], seconds: flo
 
     def run(op: str, out: np.ndarray, *given: Any) -> None:
         function = OPERATORS[op]
-        blank, inputs = poisoned(out.shape, out.dtype), dict(zip(_INPUTS[op], given, strict=True))
+        blank, inputs = poisoned(out.shape, out.dtype), dict(zip(table.OPERATORS[op].arguments, given, strict=True))
         try:
             results = session.run_on_arrays(modules[op], function, names[out.dtype], {"out": blank}, inputs, seconds)
         finally:

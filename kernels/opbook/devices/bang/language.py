@@ -5,12 +5,16 @@ from pathlib import Path
 from opbook.native.arrays import on_chip_arrays
 from opbook.native.cell import Cell
 from opbook.native.compile import Target
+from opbook.native.functions import launcher_of
 from opbook.native.language import Language
 from opbook.native.rewrite import launches
 from opbook.native.session import Session
+from opbook.ops import table
 
 DEVICE = "cambricon-sim"
 CLUSTERS, CORES_A_CLUSTER, NRAM_KIB = 8, 4, 384
+
+OPERATORS = {name: launcher_of(table.OPERATORS[name], "cnrtQueue_t") for name in ("add", "rms_norm")}
 
 _NATIVE_TYPES = {"f32": "float", "f16": "half", "bf16": "bfloat16_t"}
 _UNSUPPORTED = {

@@ -9,8 +9,8 @@ import numpy as np
 from opbook.core.dtypes import DTYPES
 from opbook.core.errors import Fault
 from opbook.devices.cpu.kernel import Kernel, as_kernel
-from opbook.inference.ops import Launcher, Port
 from opbook.ops.plain import PLAIN
+from opbook.ops.port import Launcher, Port
 
 # Starting the threads takes some microseconds, which is more than a small call has to gain from them.
 _SHARED_FROM = 1 << 15  # elements of the output

@@ -8,11 +8,11 @@ from opbook.core.dtypes import DTYPES
 from opbook.devices.cuda.functions import MATVEC, NATIVE_TYPES, OPERATORS, RUNTIME
 from opbook.devices.cuda.platforms import platform_of
 from opbook.devices.cuda.runtime import CudaRuntime, DeviceArray
-from opbook.inference.ops import Port
 from opbook.native.cell import Cell
 from opbook.native.compile import Target, build_all
 from opbook.native.functions import Function
 from opbook.native.session import Session
+from opbook.ops.port import Port
 
 
 def cuda_port(target: Target, runtime_cell: Cell, cells: Mapping[str, Cell], seconds: float = 0) -> Port:
