@@ -32,11 +32,11 @@ def compile_bare(name, device):
 # What a notebook's first cells pay for, once.
 START = """
 import torch
-from opbook.native.compile import build_server
+from opbook.native.compile import prebuilt
 from opgrader.tasks import ASSIGNMENTS, choose_device
 
 choose_device(ASSIGNMENTS[{!r}][0], "auto")  # looks for a card, with its vendor's compiler
-build_server(Target({!r}))
+prebuilt(Target({!r}))
 """
 
 

@@ -3,7 +3,6 @@ import gc
 import io
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import nbformat
@@ -14,7 +13,6 @@ from commands import opbook
 from courses import SHORT, A, nbgrader
 from opgrader import cli
 from opgrader.notebooks import lessons
-from precompiled import gcc_with_headers
 
 # Test workers share the cores, and OpenMP threads that spin while idle would starve them.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -34,19 +32,11 @@ def pytest_collection_finish():
     gc.freeze()
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _precompiled_headers():
-    own_environment = sys.prefix != sys.base_prefix and os.access(sys.prefix, os.W_OK)
-    if own_environment and shutil.which("g++") and sys.platform == "linux" and "CXX" not in os.environ:
-        os.environ["CXX"] = gcc_with_headers()
-
-
 @pytest.fixture(params=["g++", "clang++"])
 def each_compiler(request, monkeypatch):
     if not shutil.which(request.param):
         pytest.skip(f"{request.param} is not installed")
-    if os.environ.get("CXX", "").split()[:1] != [request.param]:
-        monkeypatch.setenv("CXX", request.param)
+    monkeypatch.setenv("CXX", request.param)
 
 
 @pytest.fixture(scope="session")

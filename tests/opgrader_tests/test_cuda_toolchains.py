@@ -8,7 +8,7 @@ from answers.answer import Answer, edit, solution
 from opbook import DeviceError, Fault
 from opbook.devices import all_devices
 from opbook.devices.cuda.platforms import PLATFORMS
-from opbook.native.compile import Target, build, build_server
+from opbook.native.compile import Target, build, prebuilt
 from opbook.native.session import find_card
 from opgrader.catalog import TASKS, choose_device
 from opgrader.tasks import cuda
@@ -39,7 +39,7 @@ def test_nvccs_errors_are_on_the_students_line():
 
 @needs_nvcc
 def test_with_nvcc_and_no_card_auto_is_the_simulator():
-    assert build_server(Target("nvidia")).is_file()
+    assert prebuilt(Target("nvidia"))[0].is_file()
     if find_card("nvidia")[0]:
         pytest.skip("this machine has a card")
     assert choose_device(TASKS["cuda.add"], "auto") == "nvidia-sim"

@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from opbook.core.messages import Message
 from opbook.native.cell import only_code
 from opbook.native.rewrite import Edit, Malformed, Step
 
 _ATTRIBUTE = r"(?:alignas|__align__|__attribute__)\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 _BEFORE = r"extern|static|volatile|__device__|float|double|int|unsigned|long|short|char|bool|_*half|\w+_t"
+
+_STATIC = "write {qualifier} float name[SIZE]"
+_STATIC_OR_DYNAMIC = "write {qualifier} float name[SIZE], or extern {qualifier} float name[]"
+_INITIALISED = "a {qualifier} variable cannot have an initial value. Store it in the kernel"
 
 
 def on_chip_arrays(qualifier: str, sized_by_launch: bool = False) -> Step:
@@ -24,8 +29,8 @@ def _rewrite(qualifier: str, sized_by_launch: bool, text: str, file_number: int)
         holder, dynamic = f"_shared{file_number}_{keyword.start()}", sized_by_launch and "extern" in keyword[0]
         members = re.sub(rf"\b(?:extern|static|__device__|{qualifier})\b", "", text[keyword.start() : end])
         if not names or (not dynamic and re.search(r"\[\s*\]", code[keyword.end() : end])):
-            other = f", or extern {qualifier} float name[]" * sized_by_launch
-            raise Malformed(keyword.start(), f"write {qualifier} float name[SIZE]{other}")
+            advice = _STATIC_OR_DYNAMIC if sized_by_launch else _STATIC
+            raise Malformed(keyword.start(), Message(advice, qualifier=qualifier))
         uses = [_dynamic(holder, name) if dynamic else _static(holder, name) for name in names]
         members = re.sub(r"\[ *]", "[1]", members)
         yield keyword.start(), end, f"struct {holder} {{ {members}; }}; " + "; ".join(uses)
@@ -53,9 +58,7 @@ def _declaration(code: str, start: int, qualifier: str) -> tuple[int, list[str]]
             continue
         angles += (word == "<") - (word == ">")
         if word == "=":
-            raise Malformed(
-                token.start(), f"a {qualifier} variable cannot have an initial value. Store it in the kernel"
-            )
+            raise Malformed(token.start(), Message(_INITIALISED, qualifier=qualifier))
         if word == ";" or depth < 0 or (word == "\n" and in_a_macro):
             return token.start(), [*names, last] if last else []
         if word == "," and not angles:

@@ -3,8 +3,10 @@
 import contextlib
 import hashlib
 import os
+import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,10 +16,20 @@ from pathlib import Path
 
 import psutil
 
-from opbook.core.errors import DeviceError
+from opbook.core.errors import DeviceError, Trouble
+from opbook.native.backstop import TICK, Backstop, cpu_seconds, family
 
 SERVER = Path(__file__).parent / "cpp"
-COMPILE_SECONDS = 120
+COMPILE_SECONDS = 120  # of processor time
+_CLOCK_SECONDS = 600
+
+# What a compiler says when the machine fails it. A line that quotes the source, or is about it, does not count.
+_NOT_THE_SOURCE = re.compile(
+    r"^(?!\s|\S+ (?:error|warning|note): (?!unable to execute command))(?!.*No such file|.*file not found).*"
+    r"(?:No space left on device|Disk quota exceeded|(?:Killed|Terminated) signal|with signal (?:9|15) "
+    r"|command: (?:Killed|Terminated)).*",
+    re.MULTILINE,
+)
 
 _HOW_TO_GET_ONE = (
     "Install g++ or clang++: `sudo apt install g++` on Debian or Ubuntu, `sudo dnf install gcc-c++` on Fedora, "
@@ -27,6 +39,10 @@ _HOW_TO_GET_ONE = (
 
 class Refused(Exception):
     """A compiler's complaints."""
+
+
+class Overdue(Refused):
+    """A compiler has used up its processor time, or waits for a file that never comes."""
 
 
 @dataclass(frozen=True)
@@ -44,27 +60,40 @@ class Compiler:
     def is_clang(self) -> bool:
         return "clang" in self.version
 
-    def run(self, folder: Path, *arguments: str | Path) -> None:
+    def run(self, folder: Path, *arguments: str | Path) -> str:
+        """What it prints. Raises Refused if the source is at fault, and Trouble if the machine is."""
         with subprocess.Popen(
             [*self.command, *arguments],
             cwd=folder,
             env=os.environ | dict(self.variables) | {"LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.PIPE,
             start_new_session=True,
         ) as process:
             try:
-                said = process.communicate(timeout=COMPILE_SECONDS)[0].decode(errors="replace")
-            except subprocess.TimeoutExpired:
-                raise Refused(f"error: the compiler was still running after {COMPILE_SECONDS} s") from None
+                printed, said = (output.decode(errors="replace") for output in _wait_for(process))
             finally:
                 if process.poll() is None:  # the driver has children
-                    for each in [*psutil.Process(process.pid).children(recursive=True), process]:
+                    for each in family(process.pid):
                         with contextlib.suppress(psutil.NoSuchProcess):
                             each.kill()
+        if process.returncode in (-signal.SIGKILL, -signal.SIGTERM):
+            raise Trouble("the compiler was killed")
+        if process.returncode and (found := _NOT_THE_SOURCE.search(said)):
+            raise Trouble(f"the compiler could not finish: {found[0]}")
         if process.returncode:
-            raise Refused(said)
+            raise Refused(said or printed[-500:])
+        return printed
+
+
+def _wait_for(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+    backstop = Backstop(process.pid, _CLOCK_SECONDS)
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=5 * TICK)
+        if cpu_seconds(*family(process.pid)) > COMPILE_SECONDS or backstop.is_idle():
+            raise Overdue
 
 
 def host_compiler() -> Compiler:

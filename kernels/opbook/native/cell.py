@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from opbook.core.errors import Fault
+from opbook.core.messages import Message, Text
 
 MAIN_FILE = "cell.cu"  # what the compiler is told that the cell is called
 HEADER_NAME = r"\w[\w.-]*\.(?:cuh|hpp|h)"
@@ -64,9 +65,11 @@ class Cell:
                 return file, text.count("\n", 0, at) + 1, what
         return None
 
-    def fault(self, kind: str, message: str, file: str, line: int) -> Fault:
+    def fault(self, kind: str, message: Text, file: str, line: int) -> Fault:
         code = "".join(self.files[file].split("\n")[line - 1 : line]).strip()
-        return Fault(kind, message if file == MAIN_FILE else f"{message} (in {file})", line, code)
+        if file != MAIN_FILE:
+            message = Message("{message} (in {file})", id="in-file", message=message, file=file)
+        return Fault(kind, message, line, code)
 
 
 class Cells:

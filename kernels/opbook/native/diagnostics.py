@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from opbook.core.errors import Fault
+from opbook.core.messages import Message, Text
 from opbook.native.cell import Cell, only_code
 
 GLUE_FILE = "opbook-call"  # what the compiler is told that our calls of the answer are called
@@ -19,30 +21,42 @@ _PLACE = re.compile(r"^(?:\./)?([^\s:()]+)(?::(\d+)(?::\d+)?|\((\d+)\)):")
 _ERROR = re.compile(r"\b(?:fatal |catastrophic )?error(?: #[\w-]+)?: (.*)|(undefined reference .*)")
 
 
-def compile_fault(cell: Cell, complaints: str, call: str = "") -> Fault:
+def compile_fault(cell: Cell, complaints: str, call: str, plain_words: Mapping[str, str]) -> Fault:
     """The first error. `call` says what the check calls, for when that is what does not compile."""
     lines = complaints.splitlines()
     errors = [(number, found) for number, line in enumerate(lines) if (found := _ERROR.search(line))]
     if not errors:
-        return Fault("compile", f"the compiler failed: {complaints.strip()[-500:]}")
-    first, message = errors[0][0], errors[0][1][1] or errors[0][1][2]
+        return Fault("compile", Message("the compiler failed: {said}", said=complaints.strip()[-500:]))
+    first, said = errors[0][0], errors[0][1][1] or errors[0][1][2]
+    error = re.sub(r"\bopbook::(?:[a-z]+::)?", "", said)
+    fault = _placed(cell, error, lines, first, call)
+    template = next((text for pattern, text in plain_words.items() if re.search(pattern, said)), None)
+    if template is None:
+        return fault
+    sentence = error if fault.text == error and error.endswith("?") else Message("{error}.", error=fault.text)
+    return Fault("compile", Message(template, error=sentence), fault.line, fault.code)
+
+
+def _placed(cell: Cell, error: str, lines: list[str], first: int, call: str) -> Fault:
     if lines[first].startswith(GLUE_FILE):
-        return Fault("compile", f"the answer must define {call}. The compiler says: {message}")
+        text = Message("the answer must define {call}. The compiler says: {error}", call=call, error=error)
+        return Fault("compile", text)
     # An error inside a header: g++ lists the calls that led there before it, and clang++ after it.
     context = [line for line in lines[:first] if "required" in line] + lines[first + 1 :]
     for line in [lines[first], *context]:
         if (place := _PLACE.match(line)) and place[1] in cell.files:
-            fault = cell.fault("compile", message, place[1], int(place[2] or place[3]))
-            return Fault("compile", fault.message + _odd_character(fault.code), fault.line, fault.code)
-    return Fault("compile", message)
+            fault = cell.fault("compile", error, place[1], int(place[2] or place[3]))
+            return Fault("compile", _with_odd_character(fault.text, fault.code), fault.line, fault.code)
+    return Fault("compile", error)
 
 
-def _odd_character(code: str) -> str:
+def _with_odd_character(error: Text, code: str) -> Text:
     """A curly quote or a full-width semicolon looks almost right."""
-    odd = [c for c in only_code(code) if not c.isascii() and not c.isalnum()]
-    return (
-        f". The line has {odd[0]}, a {unicodedata.name(odd[0], 'character').lower()}: type it in ASCII" if odd else ""
-    )
+    odd = next((c for c in only_code(code) if not c.isascii() and not c.isalnum()), None)
+    if odd is None:
+        return error
+    name = unicodedata.name(odd, "character").lower()
+    return Message("{error}. The line has {odd}, a {name}: type it in ASCII", error=error, odd=odd, name=name)
 
 
 @dataclass(frozen=True)

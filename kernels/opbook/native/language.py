@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opbook.core.errors import DeviceError
 from opbook.core.pictures import Picture
@@ -11,10 +11,7 @@ from opbook.devices import Device
 from opbook.native.build import host_compiler
 from opbook.native.cell import Cell
 from opbook.native.rewrite import Step
-
-if TYPE_CHECKING:
-    from opbook.native.compile import Target
-    from opbook.native.session import Session
+from opbook.native.worker import Worker
 
 
 class Language(ABC):
@@ -29,20 +26,20 @@ class Language(ABC):
     steps: Sequence[Step]  # which make a file plain C++
     unsupported: Mapping[str, tuple[str, str]]  # by feature, a pattern of code and one of includes
     libraries: tuple[str, str]  # the same, for what would do an answer's work for it
-    plain_words: Mapping[str, str]  # by pattern, what to say for a compiler's message, which is {}
-    start_trace = "opbook_start_trace"  # the entry that does so
+    plain_words: Mapping[str, str]  # by pattern, a template in which {error} is the compiler's, as a sentence
+    start_trace = "opbook_start_trace"  # the simulator's entry that clears the trace, and turns it on or off
 
     @abstractmethod
-    def configure(self, session: "Session") -> None:
+    def configure(self, worker: Worker, device: str, checked: bool) -> None:
         """Tells a new simulator which profile it is."""
 
-    def flags(self, cell: Cell, target: "Target") -> list[str]:
+    def flags(self, cell: Cell, device: str, checked: bool) -> list[str]:
         """Only those that matter to this cell, so that profiles mostly share one build."""
         return []
 
-    def trace(self, session: "Session") -> Any:
+    def trace(self, worker: Worker, device: str) -> Any:
         """What has been recorded for the picture."""
-        return session.events().launches
+        return worker.events().launches
 
     def picture(self, trace: Any, device: str) -> Picture:
         text = f"{device} draws no picture."

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from opbook.core.errors import Fault
+from opbook.core.messages import Message
 from opbook.native.cell import Cell
 from opbook.native.compile import Target, build
 from opbook.native.functions import MAIN
+from opbook.native.messages import part
 from opbook.native.session import Session
 
 
@@ -23,11 +25,12 @@ def run_program(cell: Cell, target: Target, seconds: float, tracing: bool = Fals
         module = session.load(library)
         session.start_trace(tracing)
         if status := session.call(MAIN.entry(""), module=module, seconds=seconds):
-            session.faults.append(Fault("exit", f"main returns {status}"))
+            session.faults.append(Fault("exit", Message("main returns {status}", status=status)))
         session.call("opbook_synchronize", seconds=seconds)
-        trace = target.language.trace(session) if tracing and target.simulated else None
+        trace = target.language.trace(session, target.device) if tracing and target.simulated else None
     except Fault as fault:
-        session.faults += [fault] * (not fault.message.endswith("calls exit(0)"))
+        if not (ending := part(fault.text, "exit")) or ending.arguments["0"] != 0:
+            session.faults.append(fault)
     except (ValueError, MemoryError) as error:
         session.faults.append(Fault("exception", str(error)))
     finally:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from opbook.core.messages import Message
 from opbook.native.cell import Cell, only_code
 
 Edit = tuple[int, int, str]
@@ -20,7 +21,8 @@ def for_the_host(cell: Cell, unsupported: Mapping[str, tuple[str, str]], steps: 
     """`unsupported` has a pattern of code and one of includes for each feature. Raises a `compile` Fault."""
     for feature, patterns in unsupported.items():
         if found := cell.find(*patterns):
-            raise cell.fault("compile", f"unsupported: the simulator has no {feature} ({found[2]})", *found[:2])
+            message = Message("unsupported: the simulator has no {feature} ({code})", feature=feature, code=found[2])
+            raise cell.fault("compile", message, *found[:2])
     files = {}
     for number, (name, text) in enumerate(cell.files.items()):
         try:
@@ -75,4 +77,4 @@ def _opener(code: str, closer: int) -> int:
             open_now.pop()
             if not open_now:
                 return at
-    raise Malformed(closer, f"this {code[closer]} closes nothing")
+    raise Malformed(closer, Message("this {bracket} closes nothing", bracket=code[closer]))

@@ -1,14 +1,14 @@
 """One process with a device in it, simulated or real."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from opbook.core.errors import DeviceError, Fault
-from opbook.native.compile import Target, build_server
+from opbook.core.messages import Message
+from opbook.native.compile import Target, prebuilt
 from opbook.native.functions import Function
 from opbook.native.worker import Module, Worker
 
@@ -16,26 +16,16 @@ from opbook.native.worker import Module, Worker
 NOTE = "note:"
 
 
-@dataclass(frozen=True)
-class Launch:
-    blocks: int
-    threads: int
-    on_given_stream: bool
-
-
-@dataclass(frozen=True)
-class Events:
-    launches: list[Launch]
-    downloads: list[str]  # the inputs that were copied to the host
-    regions: list[str]  # by their number in a trace
-
-
 class Session(Worker):
     def __init__(self, target: Target) -> None:
-        super().__init__(build_server(target), dict(target.compiler.variables))
+        super().__init__(prebuilt(target)[0], dict(target.compiler.variables))
         self.target = target
         if target.simulated:
-            target.language.configure(self)
+            target.language.configure(self, target.device, target.checked)
+
+    def loaded(self, handle: int) -> None:
+        if self.target.simulated:
+            self.call("opbook_find_imports", handle)
 
     def launch(
         self, module: Module, function: Function, dtype: str, words: Sequence[Any], stream: int = 0, seconds: float = 0
@@ -44,7 +34,8 @@ class Session(Worker):
         words = [0 if word is None else word for word in words]
         error = self.call(function.entry(dtype), *words, stream, module=module, seconds=seconds)
         if error and not self.target.simulated:
-            self.faults.append(Fault("launch", f"after {function.name}, the device's runtime has error {error}"))
+            text = Message("after {name}, the device's runtime has error {error}", name=function.name, error=error)
+            self.faults.append(Fault("launch", text))
 
     def run_on_arrays(
         self,
@@ -65,11 +56,6 @@ class Session(Worker):
         self.launch(module, function, dtype, words, self.stream, seconds)
         return self.collect(addresses, outputs, seconds)
 
-    @cached_property
-    def stream(self) -> int:
-        """The one that answers are given."""
-        return self.call("opbook_new_stream")
-
     def upload(self, outputs: Mapping[str, np.ndarray], inputs: Mapping[str, Any]) -> dict[str, int]:
         """Their addresses. An array that is in both may be read and written, and an empty one is null."""
         arrays = {name: a for name, a in {**outputs, **inputs}.items() if isinstance(a, np.ndarray)}
@@ -77,7 +63,7 @@ class Session(Worker):
         for name, array in arrays.items():
             self.call("opbook_upload", addresses[name], data=array.tobytes())
             if self.target.simulated and array.size:
-                roles = name in inputs, name in outputs
+                roles = name in inputs, name in outputs, array.dtype.kind in "iu"
                 self.call("opbook_describe", addresses[name], array.itemsize, *roles, data=name.encode())
         return addresses
 
@@ -99,16 +85,9 @@ class Session(Worker):
         if self.target.simulated:
             self.call(self.target.language.start_trace, tracing)
 
-    def events(self) -> Events:
-        """What the simulator has seen since the trace began."""
-        self.call("opbook_events")
-        rows = [line.split("\t") for line in self.reply.decode(errors="replace").splitlines()]
-        launches = [Launch(int(r[1]), int(r[2]), int(r[3]) == self.stream) for r in rows if r[0] == "launch"]
-        return Events(launches, *([row[-1] for row in rows if row[0] == tag] for tag in ("download", "region")))
-
     def raise_first_fault(self) -> None:
-        for fault in without_notes(self.take_faults()):
-            raise fault
+        if faults := without_notes(self.take_faults()):
+            raise faults[0]
 
 
 def without_notes(faults: Sequence[Fault]) -> list[Fault]:

@@ -1,19 +1,28 @@
 """The process that runs compiled cells, as Python sees it. cpp/server.cpp is the other end."""
 
+import contextlib
 import os
 import re
+import secrets
 import select
+import signal
 import struct
 import subprocess
-import time
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from opbook.core.errors import Fault, OutOfMemory
+import psutil
+
+from opbook.core.errors import Fault, OutOfMemory, Trouble
+from opbook.core.messages import Message, Text
+from opbook.native.backstop import TICK, Backstop, cpu_seconds
 from opbook.native.cell import MAIN_FILE
 from opbook.native.diagnostics import Library
+from opbook.native.events import Events
+from opbook.native.messages import decode
 
 ANCHOR = "opbook_anchor"  # a function that every library has, by which its place in memory is found
 _MOST_PRINTED = 20_000
@@ -30,7 +39,10 @@ class Module:
 
 
 class Worker:
-    """`faults` gathers what is found. A call that the process does not survive raises its last fault."""
+    """`faults` gathers what is found.
+
+    A call that the process does not survive raises its last fault, or Trouble if the process was killed from outside.
+    """
 
     def __init__(self, server: Path, variables: Mapping[str, str]) -> None:
         (their_requests, self._requests), (self._replies, their_replies) = os.pipe(), os.pipe()
@@ -55,9 +67,9 @@ class Worker:
         self.close = weakref.finalize(self, _end, self._process, self._requests, self._replies)
         self.faults: list[Fault] = []
         self.reply = b""
-        self.death: Fault | None = None
+        self.death: Fault | Trouble | None = None
         self._unread, self._printed = bytearray(), bytearray()
-        self._owed = False
+        self._owed, self._token = False, 0
         self._modules: dict[Path, Module] = {}
         self._entries: dict[tuple[int, str], int] = {}
 
@@ -67,7 +79,26 @@ class Worker:
                 raise Fault("compile", _why_not_loaded(self.reply.decode(errors="replace")))
             base = self.call("opbook_base", self._entry(handle, ANCHOR))
             self._modules[library.path] = Module(library, handle, base)
+            self.loaded(handle)
         return self._modules[library.path]
+
+    def loaded(self, handle: int) -> None:
+        """Called once for each library, when it is in the process."""
+
+    @cached_property
+    def stream(self) -> int:
+        """The stream that a check passes to an answer's launcher."""
+        return self.call("opbook_new_stream")
+
+    def events(self) -> Events:
+        stream = self.stream
+        self.call("opbook_events")
+        return Events.parse(self.reply.decode(errors="replace"), stream)
+
+    @property
+    def cpu_seconds(self) -> float:
+        """The processor time that the process has used, or 0 once it has ended."""
+        return cpu_seconds(psutil.Process(self._process.pid)) if self._process.returncode is None else 0
 
     def call(
         self, name: str, *words: float, module: Module | None = None, data: bytes = b"", seconds: float = 0
@@ -81,13 +112,13 @@ class Worker:
 
     def take_printed(self) -> str:
         printed, self._printed = self._printed, bytearray()
-        cut = "\n... the rest of what it printed is left out\n" * (len(printed) > _MOST_PRINTED)
-        return printed[:_MOST_PRINTED].decode(errors="replace") + cut
+        text = printed[:_MOST_PRINTED].decode(errors="replace")
+        return f"{text}\n... the rest of what it printed is left out\n" if len(printed) > _MOST_PRINTED else text
 
     def _entry(self, handle: int, name: str) -> int:
         if (handle, name) not in self._entries:
             if not (entry := self._exchange(0, (handle,), name.encode(), 0)):
-                raise Fault("compile", f"the compiled cell has no {name}")
+                raise Fault("compile", Message("the compiled cell has no {name}", name=name))
             self._entries[handle, name] = entry
         return self._entries[handle, name]
 
@@ -97,8 +128,9 @@ class Worker:
         seconds = seconds or _DEFAULT_SECONDS
         if self._owed:  # the last call was interrupted
             self._receive(_DEFAULT_SECONDS)
-        layout = "=qdqq" + "".join("d" if isinstance(word, float) else "q" for word in words)
-        request = memoryview(struct.pack(layout, entry, seconds, len(words), len(data), *words) + data)
+        self._token = secrets.randbits(63)
+        layout = "=qdqqq" + "".join("d" if isinstance(word, float) else "q" for word in words)
+        request = memoryview(struct.pack(layout, entry, seconds, len(words), len(data), self._token, *words) + data)
         try:
             while request:
                 request = request[os.write(self._requests, request) :]
@@ -108,15 +140,18 @@ class Worker:
         return self._receive(seconds)
 
     def _receive(self, seconds: float) -> int:
-        deadline = time.monotonic() + seconds * _CLOCK_SECONDS_PER_SECOND
+        backstop = Backstop(self._process.pid, seconds * _CLOCK_SECONDS_PER_SECOND)
         thrown: Exception | None = None
         while True:
             while (end := self._unread.find(b"\n")) < 0:
-                self._read(deadline)
-            tag, *fields = self._unread[:end].decode(errors="replace").split("\t", 4)
+                self._read(backstop)
+            token, _, line = self._unread[:end].decode(errors="replace").partition("\t")
+            if token != str(self._token):
+                raise self._end_with(Fault("forbidden", "it writes to the pipe that the simulator answers on"))
+            tag, *fields = line.split("\t", 4)
             if tag == "done":
                 while len(self._unread) < end + 1 + int(fields[1]):
-                    self._read(deadline)
+                    self._read(backstop)
                 self.reply, self._unread, self._owed = bytes(self._unread[end + 1 :]), bytearray(), False
                 if thrown:
                     raise thrown
@@ -127,12 +162,14 @@ class Worker:
             else:
                 self.faults.append(self._fault(*fields))
 
-    def _read(self, deadline: float) -> None:
+    def _read(self, backstop: Backstop) -> None:
         """What it printed is read first, so that none of it is left when the reply is whole."""
-        ready = dict(self._poll.poll(max(0, deadline - time.monotonic()) * 1000))
-        if time.monotonic() > deadline:
-            self.faults.append(Fault("timeout", "it did not finish. Is it waiting for something that never comes?"))
-            raise self._die()
+        ready = dict(self._poll.poll(TICK * 1000))
+        try:
+            if self._replies not in ready and backstop.is_idle():
+                raise Fault("timeout", "it did not finish. Is it waiting for something that never comes?")
+        except (Fault, Trouble) as error:
+            raise self._end_with(error) from None
         if self._output in ready:
             if not (printed := os.read(self._output, 1 << 16)):
                 self._poll.unregister(self._output)
@@ -142,20 +179,30 @@ class Worker:
                 raise self._die()
             self._unread += more
 
-    def _die(self) -> Fault:
-        self.close()
-        self.death = self.faults.pop() if self.faults else Fault("crash", "the process that ran it died")
-        return self.death
+    def _die(self) -> Fault | Trouble:
+        """Why the process has closed its pipe."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if self._process.wait(5) in (-signal.SIGKILL, -signal.SIGTERM):
+                return self._end_with(Trouble("the process that ran the C++ was killed from outside"))
+        return self._end_with(self.faults.pop() if self.faults else Fault("crash", "the process that ran it died"))
 
-    def _fault(self, kind: str, frames: str, other: str, message: str) -> Fault:
+    def _end_with(self, death: Fault | Trouble) -> Fault | Trouble:
+        self.close()
+        self.death = death
+        return death
+
+    def _fault(self, kind: str, frames: str, other: str, sent: str) -> Fault:
         _, earlier = self._places([int(other)])
-        message = message.replace("{other}", _spelled(*earlier[0]) if earlier else "another line")
+        text = decode(sent, _spelled(*earlier[0]) if earlier else "another line")
         library, places = self._places(list(map(int, frames.split())))
         if not library or not places:
-            return Fault(kind, message)
+            return Fault(kind, text)
         # Within a header, the line to show is the cell's own that led there.
         own = next((place for place in places if place[0] == MAIN_FILE), places[0])
-        return library.cell.fault(kind, message + f" (at {_spelled(*places[0])})" * (own != places[0]), *own)
+        if own != places[0]:
+            file, line = places[0]
+            text = Message("{message} (at line {line} of {file})", id="at-line", message=text, line=line, file=file)
+        return library.cell.fault(kind, text, *own)
 
     def _places(self, addresses: list[int]) -> tuple[Library | None, list[tuple[str, int]]]:
         """The stack can pass through several cells, as when a copy in one waits for a kernel of another."""
@@ -167,15 +214,15 @@ class Worker:
         return None, []
 
 
-def _spelled(file: str, line: int) -> str:
-    return f"line {line}" + f" of {file}" * (file != MAIN_FILE)
+def _spelled(file: str, line: int) -> Message:
+    return Message("line {line}" if file == MAIN_FILE else "line {line} of {file}", line=line, file=file)
 
 
-def _why_not_loaded(message: str) -> str:
+def _why_not_loaded(message: str) -> Text:
     if missing := re.search(r"undefined symbol: (?:_Z[A-Z]*(\d+))?(\w+)", message):
         name = missing[2][: int(missing[1])] if missing[1] else missing[2]
-        return f"{name} is declared and used, but never defined"
-    return f"the compiled cell cannot be loaded: {message}"
+        return Message("{name} is declared and used, but never defined", name=name)
+    return Message("the compiled cell cannot be loaded: {error}", error=message)
 
 
 def _end(process: "subprocess.Popen[bytes]", *pipes: int) -> None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from opbook.core.messages import Message, Text
+
 MODELS = SIMD, REGBASE, SIMT = "SIMD", "RegBase", "SIMT"
 
 
@@ -20,9 +22,11 @@ class Chip:
     def models(self) -> tuple[str, ...]:
         return MODELS if self.arch >= 35 else MODELS[:1]
 
-    def why_not(self, model: str) -> str:
-        lack = f"the {self.name} (arch{self.arch}) has no {model}. Its programming models are: {', '.join(self.models)}"
-        return "" if model in self.models else lack
+    def why_not(self, model: str) -> Text:
+        if model in self.models:
+            return ""
+        lack = "the {chip} (arch{arch}) has no {model}. Its programming models are: {models}"
+        return Message(lack, chip=self.name, arch=self.arch, model=model, models=", ".join(self.models))
 
     @property
     def description(self) -> str:

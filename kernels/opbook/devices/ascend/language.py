@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from opbook.core.messages import Message
 from opbook.core.pictures import Picture
 from opbook.devices.ascend.chips import CHIPS, REGBASE, SIMT
 from opbook.devices.ascend.functions import NATIVE_TYPES
@@ -9,10 +10,9 @@ from opbook.devices.ascend.picture import show_timeline
 from opbook.devices.ascend.rewrite import named_buffers, vector_functions
 from opbook.devices.ascend.timeline import Timeline
 from opbook.native.cell import Cell
-from opbook.native.compile import Target
 from opbook.native.language import Language
 from opbook.native.rewrite import launches
-from opbook.native.session import Session
+from opbook.native.worker import Worker
 
 _UNSUPPORTED = {
     "Cube unit": (r"\b(?:Mmad|Fixpipe|LoadData|__cube__|__mix__|REGIST_MATMUL_OBJ)\b", r"lib/matmul"),
@@ -35,32 +35,34 @@ _ASKS_THE_CHIP = "__NPU_ARCH__|__CCE_AICORE__"
 _THEIRS = r"'(?:acl|ACL_|[A-Z][a-z])\w+'"  # a name in the vendor's style
 _IN_PLAIN_WORDS = {
     r"call to '(?:opbook::)?(?:ascend::)?configure": "a launch's settings are <<<cores, nullptr, stream>>>",
-    r"call to '(?:[\w:]*::)?(?:DataCopy)?(?:Gather|Scatter)\b": "{}. Its indices must be uint32_t. On tensors it takes "
-    "(dst, src, offsets, 0, count), and on registers (dst, pointer, indices, mask)",
+    r"call to '(?:[\w:]*::)?(?:DataCopy)?(?:Gather|Scatter)\b": "{error} Its indices must be uint32_t. On tensors it "
+    "takes (dst, src, offsets, 0, count), and on registers (dst, pointer, indices, mask)",
     r"(?:call to|bind).*(?:UpdateMask|'uint32_t&')": "UpdateMask<T> takes a uint32_t variable, which it counts down",
-    r"call to .*(?:RegTensor<|LoadAlign|StoreAlign)": "{}. The registers and the pointer must have one element type, "
-    "and every call but a load takes a mask last",
+    r"call to .*(?:RegTensor<|LoadAlign|StoreAlign)": "{error} The registers and the pointer must have one element "
+    "type, and every call but a load takes a mask last",
     r"call to '(?:[\w:]*::)?InitBuffer": "write InitBuffer(queue, buffers, bytes) for a TQue, and "
     "InitBuffer(scratch, bytes) for a TBuf",
-    r"call to '(?:AscendC::)?DataCopyPad": "{}. Inwards it takes (local, global, params, padding), and outwards "
+    r"call to '(?:AscendC::)?DataCopyPad": "{error} Inwards it takes (local, global, params, padding), and outwards "
     "(global, local, params), with one element type",
-    r"call to '(?:AscendC::)?(?:Add|Mul|Max|Min)s?\b": "{}. Add and Mul take (dst, a, b, count), and Adds and Muls "
+    r"call to '(?:AscendC::)?(?:Add|Mul|Max|Min)s?\b": "{error} Add and Mul take (dst, a, b, count), and Adds and Muls "
     "(dst, a, scalar, count). The tensors must have one element type",
-    r"call to '(?:.*::)?(?:DeQue|AllocTensor|Get)\b": "{}. Name the element type, as in DeQue<float>()",
-    r"(?:match for 'operator|invalid operands).*Tensor": "{}. tensor[i] is the tensor that starts at i, and not an "
+    r"call to '(?:.*::)?(?:DeQue|AllocTensor|Get)\b": "{error} Name the element type, as in DeQue<float>()",
+    r"(?:match for 'operator|invalid operands).*Tensor": "{error} tensor[i] is the tensor that starts at i, and not an "
     "element, and the simulator has no operators on tensors. Compute with a vector call, "
     "or read one element with GetValue(i)",
     r"LocalTensor<.*TPosition": "unsupported: the simulator has no memory but TPipe's",
-    r"'CAST_\w+'": "{}. Write RoundMode:: before it",
+    r"'CAST_\w+'": "{error} Write RoundMode:: before it",
     r"too few arguments.*(?:aclrtMemcpy|expected 5)|call to 'aclrtMemcpy'": "aclrtMemcpy takes "
     "(dst, its room, src, bytes, kind)",
-    r"call to '(?:AscendC::)?(?:DataCopy|Sub|Div|Exp|Sqrt|Reduce\w+)\b": "{}. Its tensors must have one "
+    r"call to '(?:AscendC::)?(?:DataCopy|Sub|Div|Exp|Sqrt|Reduce\w+)\b": "{error} Its tensors must have one "
     "element type, with the destination first, and a count of elements last",
-    r"(?:convert|value of type) '(?:uint8_t|unsigned char) ?\*": "{}. Cast a GM_ADDR, as in (__gm__ float*)address",
-    r"call to '(?:std::)?m(?:in|ax)\b": "{}. Give both arguments one type, as in std::min<uint32_t>(a, b)",
-    r"(?:convert|initialize).*(?:uint8_t|unsigned char) ?\*": "{}. Pass a pointer to a kernel as (GM_ADDR)pointer",
-    rf"(?:member of|namespace) 'AscendC'|{_THEIRS} was not declared|(?:identifier|no arguments to) {_THEIRS}": "{}. "
-    "If it is spelled right and its header is included, it is unsupported: the simulator has only the commoner calls",
+    r"(?:convert|value of type) '(?:uint8_t|unsigned char) ?\*": "{error} Cast a GM_ADDR, as in (__gm__ float*)address",
+    r"call to '(?:std::)?m(?:in|ax)\b": "{error} Give both arguments one type, as in std::min<uint32_t>(a, b)",
+    r"(?:convert|initialize).*(?:uint8_t|unsigned char) ?\*": "{error} Pass a pointer to a kernel as (GM_ADDR)pointer",
+    rf"(?:member of|namespace) 'AscendC'|{_THEIRS} was not declared|(?:identifier|no arguments to) {_THEIRS}": (
+        "{error} If it is spelled right and its header is included, it is unsupported: the simulator has only the "
+        "commoner calls"
+    ),
 }
 
 
@@ -73,9 +75,9 @@ class AscendC(Language):
     libraries = r"\bacl(?:nn|blas|op)[A-Z]\w*|\bAscendC::(?:Cosh|Sinh|Sigmoid|Silu|Swish|SwiGLU|RmsNorm)\b", "aclnn"
     plain_words, start_trace = _IN_PLAIN_WORDS, "opbook_ascend_start_trace"
 
-    def flags(self, cell: Cell, target: Target) -> list[str]:
+    def flags(self, cell: Cell, device: str, checked: bool) -> list[str]:
         # g++ only warns of a narrowing that clang++ refuses, and a score must not depend on the compiler.
-        flags, chip = ["-Wno-narrowing"], CHIPS[target.device]
+        flags, chip = ["-Wno-narrowing"], CHIPS[device]
         flags += [f for pattern, header in _MODELS.values() if cell.mentions(pattern) for f in ("-include", header)]
         if cell.mentions(_ASKS_THE_CHIP):
             flags += [f"-D__NPU_ARCH__={chip.npu_arch}", f"-D__CCE_AICORE__={chip.cce_aicore}"]
@@ -90,16 +92,16 @@ class AscendC(Language):
             return
         for model, (pattern, _) in _MODELS.items():
             if (lack := CHIPS[device].why_not(model)) and (found := cell.find(pattern)):
-                raise cell.fault("compile", f"{lack}. Use ascend950-sim", *found[:2])
+                raise cell.fault("compile", Message("{lack}. Use ascend950-sim", lack=lack), *found[:2])
 
-    def configure(self, session: Session) -> None:
-        chip = CHIPS[session.target.device]
-        session.call("opbook_configure", 32, 1, 0, 0, True)
-        session.call("opbook_ascend_configure", chip.arch, chip.cores, chip.buffer_kib << 10, data=chip.name.encode())
+    def configure(self, worker: Worker, device: str, checked: bool) -> None:
+        chip = CHIPS[device]
+        worker.call("opbook_configure", 32, 1, 0, 0, True)
+        worker.call("opbook_ascend_configure", chip.arch, chip.cores, chip.buffer_kib << 10, data=chip.name.encode())
 
-    def trace(self, session: Session) -> Timeline:
-        session.call("opbook_ascend_timeline")
-        return Timeline.parse(session.reply.decode())
+    def trace(self, worker: Worker, device: str) -> Timeline:
+        worker.call("opbook_ascend_timeline")
+        return Timeline.parse(worker.reply.decode())
 
     def picture(self, trace: Timeline, device: str) -> Picture:
         return show_timeline(trace, device)

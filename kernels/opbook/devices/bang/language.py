@@ -4,11 +4,10 @@ from pathlib import Path
 
 from opbook.native.arrays import on_chip_arrays
 from opbook.native.cell import Cell
-from opbook.native.compile import Target
 from opbook.native.functions import launcher_of
 from opbook.native.language import Language
 from opbook.native.rewrite import launches
-from opbook.native.session import Session
+from opbook.native.worker import Worker
 from opbook.ops import table
 
 DEVICE = "cambricon-sim"
@@ -26,11 +25,11 @@ _UNSUPPORTED = {
 _IN_PLAIN_WORDS = {
     r"call to '(?:[\w:]*::)?configure": "a launch's settings are <<<a cnrtDim3_t, cnrtFuncTypeBlock, queue>>>",
     r"(?:call to|arguments to function).*__memcpy": "__memcpy takes (dst, src, bytes, direction)",
-    r"call to '__bang_(?:add|sub|mul)[(']": "{}. It takes three pointers of one element type, and a count. With a "
+    r"call to '__bang_(?:add|sub|mul)[(']": "{error} It takes three pointers of one element type, and a count. With a "
     "number in place of the last pointer, the call's name ends in _scalar",
-    r"call to '__bang_": "{}. Its pointers must have one element type, with the destination first",
-    r"'(?:__|cnrt|FUSION_)\w+' was not declared|(?:identifier|no arguments to) '(?:__|cnrt|FUSION_)": "{}. If it is "
-    "spelled right, it is unsupported: the simulator has only the commoner calls",
+    r"call to '__bang_": "{error} Its pointers must have one element type, with the destination first",
+    r"'(?:__|cnrt|FUSION_)\w+' was not declared|(?:identifier|no arguments to) '(?:__|cnrt|FUSION_)": "{error} If it "
+    "is spelled right, it is unsupported: the simulator has only the commoner calls",
 }
 
 
@@ -43,16 +42,16 @@ class BangC(Language):
     libraries = r"\b(?:cnnl|mluOp)[A-Z]\w*", "cnnl|mlu_op"
     plain_words, start_trace = _IN_PLAIN_WORDS, "opbook_bang_start_trace"
 
-    def flags(self, cell: Cell, target: Target) -> list[str]:
+    def flags(self, cell: Cell, device: str, checked: bool) -> list[str]:
         return ["-Wno-narrowing"]  # so that g++ and clang++ take the same cells
 
-    def configure(self, session: Session) -> None:
-        session.call("opbook_configure", 32, 1, NRAM_KIB << 10, NRAM_KIB << 10, True)
-        session.call("opbook_bang_configure", CLUSTERS, CORES_A_CLUSTER)
+    def configure(self, worker: Worker, device: str, checked: bool) -> None:
+        worker.call("opbook_configure", 32, 1, NRAM_KIB << 10, NRAM_KIB << 10, True)
+        worker.call("opbook_bang_configure", CLUSTERS, CORES_A_CLUSTER)
 
-    def tally(self, session: Session) -> dict[str, int]:
+    def tally(self, worker: Worker) -> dict[str, int]:
         """Since the trace began: the elements that vector calls have worked on, and the bytes stored in GDRAM."""
-        return {"computed": session.call("opbook_bang_computed"), "stored": session.call("opbook_bang_stored")}
+        return {"computed": worker.call("opbook_bang_computed"), "stored": worker.call("opbook_bang_stored")}
 
 
 BANG_C = BangC()

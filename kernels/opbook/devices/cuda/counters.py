@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from opbook.devices.cuda.platforms import platform_of
-from opbook.native.session import Launch, Session
+from opbook.native.events import Launch
+from opbook.native.worker import Worker
 
 SECTOR, BANKS, WORD = 32, 32, 4
 
@@ -31,10 +32,10 @@ class Trace:
     lanes: int
 
     @staticmethod
-    def of(session: Session) -> "Trace":
-        events, lanes = session.events(), platform_of(session.target.device).profile.lanes
-        session.call("opbook_accesses")
-        return Trace(events.launches, events.regions, np.frombuffer(session.reply, _ACCESS), lanes)
+    def of(worker: Worker, device: str) -> "Trace":
+        events, lanes = worker.events(), platform_of(device).profile.lanes
+        worker.call("opbook_accesses")
+        return Trace(events.launches, events.regions, np.frombuffer(worker.reply, _ACCESS), lanes)
 
     @cached_property
     def on_global(self) -> np.ndarray:

@@ -10,10 +10,9 @@ from opbook.devices.cuda.platforms import PLATFORMS, SIMULATORS, platform_of
 from opbook.devices.cuda.qualifiers import check_qualifiers
 from opbook.native.arrays import on_chip_arrays
 from opbook.native.cell import Cell
-from opbook.native.compile import Target
 from opbook.native.language import Language
 from opbook.native.rewrite import launches
-from opbook.native.session import Session
+from opbook.native.worker import Worker
 
 _UNSUPPORTED = {
     "tensor cores": (r"\b(?:wmma|nvcuda)\b", r"mma\.h"),
@@ -30,11 +29,11 @@ _UNSUPPORTED = {
 _IN_PLAIN_WORDS = {
     r"call to '(?:opbook::)?configure": "a launch's settings are <<<blocks, threads, shared bytes, stream>>>",
     r"call to '(?:opbook::)?named_m": "this call takes the address of a pointer, and a size: (&pointer, bytes)",
-    r"(?=.*ambiguous).*(?:half|bfloat16)": "{}. Widen a half value with float() before you compute with it",
-    r"'(?:min|max)\(.*is ambiguous|call to '(?:min|max)' is ambiguous": "{}. Give both arguments one type",
-    r"from 'int' to '[^']*\*'": "{}. For a null pointer, write nullptr",
-    r"'(?:cuda[A-Z]|__[a-z])\w+' was not declared|undeclared identifier '(?:cuda[A-Z]|__[a-z])": "{}. If it is spelled "
-    "right and its header is included, it is unsupported: the simulator has only the commoner parts of CUDA",
+    r"(?=.*ambiguous).*(?:half|bfloat16)": "{error} Widen a half value with float() before you compute with it",
+    r"'(?:min|max)\(.*is ambiguous|call to '(?:min|max)' is ambiguous": "{error} Give both arguments one type",
+    r"from 'int' to '[^']*\*'": "{error} For a null pointer, write nullptr",
+    r"'(?:cuda[A-Z]|__[a-z])\w+' was not declared|undeclared identifier '(?:cuda[A-Z]|__[a-z])": "{error} If it is "
+    "spelled right and its header is included, it is unsupported: the simulator has only the commoner parts of CUDA",
 }
 
 
@@ -51,23 +50,23 @@ class Cuda(Language):
     )
     plain_words = _IN_PLAIN_WORDS
 
-    def flags(self, cell: Cell, target: Target) -> list[str]:
-        flags, profile = [], platform_of(target.device).profile
+    def flags(self, cell: Cell, device: str, checked: bool) -> list[str]:
+        flags, profile = [], platform_of(device).profile
         if cell.mentions("__ballot|__activemask|__match"):
             flags.append(f"-DOPBOOK_LANES={profile.lanes}")
         if cell.mentions(own := profile.bf16_type) and own != "__nv_bfloat16":
             flags += [f"-D{own}=__nv_bfloat16", f"-D{own}2=__nv_bfloat162"]
-        if target.checked and cell.mentions(r"\b(?:float|double|u?int|u?long(?:long)?)[24]\b"):
+        if checked and cell.mentions(r"\b(?:float|double|u?int|u?long(?:long)?)[24]\b"):
             flags.append("-DOPBOOK_USES_VECTORS")
         return flags
 
-    def configure(self, session: Session) -> None:
-        p = platform_of(session.target.device).profile
+    def configure(self, worker: Worker, device: str, checked: bool) -> None:
+        p = platform_of(device).profile
         limits = p.lanes, p.threads_per_block, p.shared_bytes, p.shared_bytes_on_request
-        session.call("opbook_configure", *limits, session.target.checked)
+        worker.call("opbook_configure", *limits, checked)
 
-    def trace(self, session: Session) -> Trace:
-        return Trace.of(session)
+    def trace(self, worker: Worker, device: str) -> Trace:
+        return Trace.of(worker, device)
 
     def picture(self, trace: Trace, device: str) -> Picture:
         return show_trace(trace, device)

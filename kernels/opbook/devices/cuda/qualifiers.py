@@ -8,10 +8,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from opbook.core.messages import Message
 from opbook.native.cell import MAIN_FILE, Cell, only_code
 
 # The device has its own versions of these, whatever the cell defines for the host.
 _BUILT_IN = re.compile(rf"__\w+|(?:{'|'.join(dir(math))}|min|max|abs|rsqrt|fmin|fmax|fma|round|half)f?")
+_LAUNCHED = "{name} is launched, so its definition must begin with __global__"
+_CALLED = "{name} is called on the device, so its definition must begin with __device__"
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,10 @@ def check_qualifiers(cell: Cell) -> None:
         if re.search(r"\b(?:__global__|constexpr)\b", heads) or _BUILT_IN.fullmatch(name):
             continue
         if launch := re.search(rf"(?<![\w.>:]){name}\s*(?:<[^;<>]*>\s*)?<<<", code):
-            _refuse(cell, launch.start(), f"{name} is launched, so its definition must begin with __global__")
+            _refuse(cell, launch.start(), Message(_LAUNCHED, name=name))
         for caller in definitions if "__device__" not in heads else ():
             if (at := _first_call(name, caller)) is not None:
-                _refuse(cell, at, f"{name} is called on the device, so its definition must begin with __device__")
+                _refuse(cell, at, Message(_CALLED, name=name))
 
 
 def _definitions(code: str) -> Iterator[_Definition]:
@@ -65,5 +68,5 @@ def _first_call(name: str, caller: _Definition) -> int | None:
     return caller.start + calls[0].start(1) if calls and len(calls) == len(uses) and not unevaluated else None
 
 
-def _refuse(cell: Cell, at: int, message: str) -> None:
+def _refuse(cell: Cell, at: int, message: Message) -> None:
     raise cell.fault("compile", message, MAIN_FILE, cell.text.count("\n", 0, at) + 1)

@@ -7,6 +7,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -20,25 +21,34 @@ namespace opbook {
 std::string received, reply;
 volatile int in_the_heap;
 std::string (*who)() = [] { return std::string(); };
+void (*on_bad_address)(const void*) = [](const void*) {};
 
 namespace {
 
-constexpr int MOST_FRAMES = 48;
-FILE *requests, *replies;
+constexpr int MOST_FRAMES = 48, MOST_MESSAGE_BYTES = 1500;
+int requests, replies;  // not FILEs, which a cell could find from stdout
+long long token;        // of this call. It begins each line, so that a cell's own writes are not taken for replies
 std::vector<const char*> kinds_reported;
 double seconds_allowed;
 
-// One line of tab-separated fields: a tag, a kind, return addresses, one more address, and a message.
+void write_all(const std::string& bytes) {
+    for (size_t done = 0; done < bytes.size();) {
+        ssize_t count = write(replies, bytes.data() + done, bytes.size() - done);
+        if (count < 0 && errno != EINTR) _exit(0);
+        if (count > 0) done += count;
+    }
+}
+
+// One line of tab-separated fields: the token, a tag, a kind, return addresses, one more address, and a message.
 void send(const char* tag, const char* kind, std::string message, void** frames, int count, const void* other) {
     for (char& c : message)
         if (c == '\n') c = ' ';
-    fprintf(replies, "%s\t%s\t", tag, kind);
-    for (int i = 0; i < count; ++i) fprintf(replies, "%zu ", size_t(frames[i]));
-    fprintf(replies, "\t%zu\t%.900s\n", size_t(other), message.c_str());
-    fflush(replies);
+    std::string line = printed("%lld\t%s\t%s\t", token, tag, kind);
+    for (int i = 0; i < count; ++i) line += printed("%zu ", size_t(frames[i]));
+    write_all(line + printed("\t%zu\t", size_t(other)) + message.substr(0, MOST_MESSAGE_BYTES) + "\n");
 }
 
-void on_signal(int number) {
+void on_signal(int number, siginfo_t* cause, void*) {
     static const char* kind;
     static std::string message;
     void* frames[MOST_FRAMES];
@@ -49,10 +59,12 @@ void on_signal(int number) {
     }
     if (!kind) {  // walking a broken stack can bring us here again
         kind = number == SIGPROF ? "timeout" : "crash";
+        if (number == SIGSEGV || number == SIGBUS) on_bad_address(cause->si_addr);
         message = number == SIGPROF  ? format("it was still running after %g s. Can this loop end?", seconds_allowed)
-                  : number == SIGFPE ? "an integer is divided by zero"
+                  : number == SIGFPE ? "@zero-divisor an integer is divided by zero"
                   : number == SIGSEGV || number == SIGBUS
-                      ? "it crashed on a bad address. Is a pointer wrong, a local array huge, or a recursion endless?"
+                      ? "@bad-address it crashed on a bad address. Is a pointer wrong, a local array huge, or a "
+                        "recursion endless?"
                       : format("it crashed: %s", strsignal(number));
         message = who() + message;
         count = backtrace(frames, MOST_FRAMES);
@@ -69,8 +81,8 @@ void catch_crashes() {
     stack.ss_size = sizeof spare_stack;
     sigaltstack(&stack, nullptr);
     struct sigaction action {};
-    action.sa_handler = on_signal;
-    action.sa_flags = SA_ONSTACK | SA_NODEFER;
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
     for (int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF}) sigaction(number, &action, nullptr);
     rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);
@@ -88,7 +100,11 @@ void allow(double seconds) {
 }
 
 void receive(void* into, size_t bytes) {
-    if (fread(into, 1, bytes, requests) != bytes) _exit(0);
+    for (size_t done = 0; done < bytes;) {
+        ssize_t count = read(requests, static_cast<char*>(into) + done, bytes - done);
+        if (!count || (count < 0 && errno != EINTR)) _exit(0);
+        if (count > 0) done += count;
+    }
 }
 
 // The entry at address 0. Given a library or null, and a name, it returns a function.
@@ -98,8 +114,9 @@ int64_t find(const Word* words) {
 
 [[noreturn]] void serve() {
     for (std::vector<Word> words;;) {
-        Word head[4];  // the entry, the seconds allowed, and the numbers of words and of bytes that follow
+        Word head[5];  // the entry, the seconds allowed, the numbers of words and of bytes that follow, and the token
         receive(head, sizeof head);
+        token = head[4].integer;
         words.resize(head[2].integer);
         received.resize(head[3].integer);
         receive(words.data(), words.size() * sizeof(Word));
@@ -119,21 +136,43 @@ int64_t find(const Word* words) {
         }
         allow(0);
         fflush(stdout);
-        fprintf(replies, "done\t%lld\t%zu\n", static_cast<long long>(result), reply.size());
-        fwrite(reply.data(), 1, reply.size(), replies);
-        fflush(replies);
+        write_all(printed("%lld\tdone\t%lld\t%zu\n", token, static_cast<long long>(result), reply.size()) + reply);
+        // What a check has uploaded must not be left where host code could find it.
+        received.assign(received.size(), 0), reply.assign(reply.size(), 0);
     }
 }
 
 }  // namespace
 
-std::string format(const char* pattern, ...) {
+std::string printed(const char* pattern, ...) {
     char text[900];
     va_list arguments;
     va_start(arguments, pattern);
     vsnprintf(text, sizeof text, pattern, arguments);
     va_end(arguments);
     return text;
+}
+
+std::string format(const char* pattern, ...) {
+    std::string message = std::string("\1") + pattern;
+    va_list arguments;
+    va_start(arguments, pattern);
+    for (const char* at = pattern; (at = strchr(at, '%'));) {
+        const std::string field(at, strcspn(at, "sgdux") + 1);
+        const char* style = field.c_str();
+        message += '\2';
+        if (field == "%s")
+            message += va_arg(arguments, const char*);
+        else if (field == "%g")
+            message += printed(style, va_arg(arguments, double));
+        else if (strpbrk(style, "lzt"))
+            message += printed(style, va_arg(arguments, long long));
+        else
+            message += printed(style, va_arg(arguments, int));
+        at += field.size();
+    }
+    va_end(arguments);
+    return message + '\3';
 }
 
 bool reported(const char* kind) {
@@ -172,7 +211,7 @@ OPBOOK_ENTRY(opbook_base) {
 }
 
 // What `assert` calls. A lesson's stub is an assertion that fails.
-extern "C" void __assert_fail(const char* condition, const char*, unsigned, const char*) noexcept {
+OPBOOK_EXPORT void __assert_fail(const char* condition, const char*, unsigned, const char*) noexcept {
     if (strstr(condition, "not written yet")) {
         opbook::who = [] { return std::string(); };
         opbook::stop("unanswered", "this part is not written yet");
@@ -181,13 +220,13 @@ extern "C" void __assert_fail(const char* condition, const char*, unsigned, cons
 }
 
 // In place of the C library's, since the process has to say why it ends.
-extern "C" void exit(int status) noexcept {
-    opbook::stop("exit", opbook::format("the program calls exit(%d)", status));
+OPBOOK_EXPORT void exit(int status) noexcept {
+    opbook::stop("exit", opbook::format("@exit the program calls exit(%d)", status));
 }
 
 int main(int, char** argv) {
-    opbook::requests = fdopen(atoi(argv[1]), "rb");
-    opbook::replies = fdopen(atoi(argv[2]), "wb");
+    opbook::requests = atoi(argv[1]);
+    opbook::replies = atoi(argv[2]);
     setvbuf(stdout, nullptr, _IOLBF, 0);
     opbook::catch_crashes();
     opbook::serve();

@@ -67,8 +67,8 @@ aclError aclFinalize() { return npu::initialised = false, ACL_SUCCESS; }
 const char* aclGetRecentErrMsg() { return ""; }
 
 const char* aclrtGetSocName() {
-    static const std::string name = "Ascend" + npu::chip.name;
-    return name.c_str();
+    static const char* name = strdup(("Ascend" + npu::chip.name).c_str());
+    return name;
 }
 
 aclError aclrtSetDevice(int32_t device) {

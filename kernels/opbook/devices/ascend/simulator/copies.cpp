@@ -46,7 +46,7 @@ void start_copy(const void* place, Pipe pipe, Type type, Blocks& blocks, Local t
         stop("out-of-bounds", format("a copy can have at most %lld blocks, of %lld bytes each", (long long)MOST_BLOCKS,
                                      (long long)MOST_BLOCK_BYTES));
     if (asked % size)
-        stop("misaligned", format("DataCopyPad's blockLen is %lld, but it is in bytes, and a %s has %lld",
+        stop("misaligned", format("@in-bytes DataCopyPad's blockLen is %lld, but it is in bytes, and a %s has %lld",
                                   (long long)asked, name_of(type), (long long)size));
     if (asked != blocks.bytes)
         report(
@@ -107,7 +107,7 @@ void copy_out(void* dst, Local src, Type type, Blocks blocks) {
                 memset(to + at, UNDEFINED_BYTE, size);
                 // In the program's own memory, it may be padding that is never used.
                 if (const char* kind = region.output ? "uninitialized" : "note:undefined"; !reported(kind))
-                    report_undefined(kind, origin, "goes to " + region.spell(to + at));
+                    report_undefined(kind, origin, format("goes to %s", region.spell(to + at).c_str()));
             }
     }
 }
@@ -143,11 +143,12 @@ void set_global(void* base, int64_t index, const void* value, Type type) {
 void check_cache_line(const Region& region, const void* at) {
     Line& line = lines_set[uintptr_t(at) / CACHE_LINE];
     if (line.launch == progress.launches && line.core != blockIdx.x)
-        report("race",
-               format("%s writes %s, and on {other} core %u wrote the same cache line of 64 bytes. One of the "
-                      "two can be lost",
-                      current().name, region.spell(at).c_str(), line.core),
-               line.place);
+        report(
+            "race",
+            format("@cache-line %s writes %s, and on {other} core %u wrote the same cache line of 64 bytes. One of the "
+                   "two can be lost",
+                   current().name, region.spell(at).c_str(), line.core),
+            line.place);
     line = {progress.launches, blockIdx.x, current().place};
 }
 

@@ -53,7 +53,7 @@ struct OnEachCore : Body {
 void submit(const Launch& launch, Body* body, size_t body_bytes) {
     if (launch.cores < 1 || launch.cores > MOST_CORES_LAUNCHED) {
         delete body;
-        return report("launch", format("%s is launched on %lld cores, but must have 1 to %lld", launch.name,
+        return report("launch", format("@core-count %s is launched on %lld cores, but must have 1 to %lld", launch.name,
                                        (long long)launch.cores, (long long)MOST_CORES_LAUNCHED));
     }
     opbook::submit({launch.name, dim3(launch.cores), dim3(1), 0, cudaStream_t(launch.stream)},
@@ -70,8 +70,9 @@ void check_host_copies(const Region& region, const char* at, size_t bytes, bool 
         if (running <= copy.launched && (writing || copy.writing) && at < copy.end && copy.start < at + bytes &&
             !reported("race"))
             report("race",
-                   format("it %s %s on {other}, but this copy does not wait for it%s", writing ? "writes" : "reads",
-                          region.spell(at).c_str(), progress.launch->stream ? "" : ". The launch names no stream"),
+                   format("@copy-does-not-wait it %s %s on {other}, but this copy does not wait for it%s",
+                          writing ? "writes" : "reads", region.spell(at).c_str(),
+                          progress.launch->stream ? "" : "@no-stream . The launch names no stream"),
                    current().place, copy.place);
 }
 
@@ -79,7 +80,7 @@ void check_host_copies(const Region& region, const char* at, size_t bytes, bool 
 void require_set(const char* what, uint32_t value) {
     constexpr uint32_t unset = 0x01010101u * RUBBISH;
     if (value == unset || value == 2 * unset || value == 4 * unset)
-        stop("uninitialized", format("%s is given a size from a variable that was never set", what));
+        stop("uninitialized", format("@never-set %s is given a size from a variable that was never set", what));
 }
 
 void require_model(const char* model) {

@@ -32,7 +32,7 @@ void follow(Pipe pipe, uint32_t number, const Buffer& buffer, bool writing, cons
         await(Pipe::scalar, earlier.after);
     } else if (!reported("race")) {
         report("race",
-               format("%s %s %s, which %s %s on {other}. Nothing makes %s wait for %s", now.name,
+               format("@pipe-race %s %s %s, which %s %s on {other}. Nothing makes %s wait for %s", now.name,
                       writing ? "writes" : "reads", name_of(buffer).c_str(), earlier.name, did, UNITS[int(now.pipe)],
                       UNITS[int(pipe)]),
                earlier.place);
@@ -77,21 +77,24 @@ Origin Span::origin_at(int64_t offset, int count) const {
     if (origin != NEVER_WRITTEN) return origin;
     if (Origin known = known_origin()) return known;
     long long element = (bytes + offset - buffer->data) / current().item_bytes;
-    return new_origin(format("%s reads element %lld of %s, which nothing has written", current().name, element,
-                             name_of(*buffer).c_str()));
+    return new_origin(format("@undefined-element %s reads element %lld of %s, which nothing has written",
+                             current().name, element, name_of(*buffer).c_str()));
 }
 
 void report_undefined(const char* kind, Origin origin, const std::string& use) {
     const Undefined& first = undefined[origin];
-    report(kind, first.message + (first.place == current().place ? "" : ". What comes of it " + use + " on {other}"),
-           current().place, first.place);
+    report(
+        kind,
+        first.message + (first.place == current().place ? "" : format(". What comes of it %s on {other}", use.c_str())),
+        current().place, first.place);
 }
 
 void require_alignment(Local tensor, int64_t alignment) {
     const Buffer& buffer = buffer_of(tensor);
     if (tensor.offset % alignment)
         stop("misaligned",
-             format("%s is given a tensor that starts at byte %lld of %s, which is not a multiple of %lld",
+             format("@unaligned-tensor %s is given a tensor that starts at byte %lld of %s, which is not a multiple of "
+                    "%lld",
                     current().name, (long long)tensor.offset, name_of(buffer).c_str(), (long long)alignment));
 }
 
@@ -101,7 +104,7 @@ Span reach(Local tensor, int64_t offset, int64_t bytes, bool writing) {
     offset += tensor.offset;
     if (offset < 0 || offset + bytes > buffer.bytes)
         stop("out-of-bounds",
-             format("%s %s byte %lld of %s, which has %lld bytes", now.name, writing ? "writes" : "reads",
+             format("@past-local %s %s byte %lld of %s, which has %lld bytes", now.name, writing ? "writes" : "reads",
                     (long long)(offset < 0 ? offset : std::max(offset, buffer.bytes)), name_of(buffer).c_str(),
                     (long long)buffer.bytes));
     if (now.slot < 0 && buffer.state != Buffer::scratch) now.slot = buffer.slot;

@@ -30,13 +30,13 @@ void require_the_kernel(const char* call) {
 
 Flag& flag_of(Pipe from, Pipe to, int id) {
     require_a_core(), require_the_kernel("a flag");
-    if (from == Pipe::all || to == Pipe::all) stop("queue", "a flag joins two pipes, and PIPE_ALL is not one");
+    if (from == Pipe::all || to == Pipe::all) stop("queue", "@flag a flag joins two pipes, and PIPE_ALL is not one");
     if (id < 0 || id >= EVENT_IDS) stop("queue", format("event id %d is not between 0 and %d", id, EVENT_IDS - 1));
     return flags[int(from)][int(to)][id];
 }
 
 std::string spell(Pipe from, Pipe to, int id) {
-    return format("flag %d of %s_%s", id, PIPE_NAMES[int(from)], PIPE_NAMES[int(to)]);
+    return format("@flag flag %d of %s_%s", id, PIPE_NAMES[int(from)], PIPE_NAMES[int(to)]);
 }
 
 }  // namespace
@@ -78,13 +78,15 @@ const Instruction& instruction(Pipe pipe, uint32_t number) { return issued[int(p
 void set_flag(Pipe from, Pipe to, int id) {
     Flag& flag = flag_of(from, to, id);
     if (flag.set_at)
-        stop("queue", spell(from, to, id) + " was set on {other}, and nothing has waited for it since", flag.set_at);
+        stop("queue", format("%s was set on {other}, and nothing has waited for it since", spell(from, to, id).c_str()),
+             flag.set_at);
     flag.set_at = CALLER, flag.clock = signal(from);
 }
 
 void wait_flag(Pipe from, Pipe to, int id) {
     Flag& flag = flag_of(from, to, id);
-    if (!flag.set_at) stop("queue", "it waits for " + spell(from, to, id) + ", which is not set. The chip would hang");
+    if (!flag.set_at)
+        stop("queue", format("it waits for %s, which is not set. The chip would hang", spell(from, to, id).c_str()));
     await(to, flag.clock);
     flag.set_at = nullptr;
 }
@@ -109,15 +111,16 @@ void end_pipes() {
         for (int to = 0; to < PIPES; ++to)
             for (int id = 0; id < EVENT_IDS; ++id) {
                 if (const void* place = flags[from][to][id].set_at)
-                    report("queue", spell(Pipe(from), Pipe(to), id) + " is set, and never waited for", nullptr, place);
+                    report("queue", format("%s is set, and never waited for", spell(Pipe(from), Pipe(to), id).c_str()),
+                           nullptr, place);
                 flags[from][to][id] = {};
             }
         for (const Instruction& each : issued[from]) {
             if (!timing) break;
             if (timeline.size() > MOST_TIMELINE_BYTES) stop("wasted-work", "it has too many instructions to count");
-            timeline += format("%u,%s,%u,%d,%s,%lld,%d,%d,%u,%u,%u,%u\n", progress.launches, progress.launch->name,
-                               blockIdx.x, from, each.name, (long long)each.amount, each.item_bytes, each.slot,
-                               each.after[0], each.after[1], each.after[2], each.after[3]);
+            timeline += printed("%u,%s,%u,%d,%s,%lld,%d,%d,%u,%u,%u,%u\n", progress.launches, progress.launch->name,
+                                blockIdx.x, from, each.name, (long long)each.amount, each.item_bytes, each.slot,
+                                each.after[0], each.after[1], each.after[2], each.after[3]);
         }
         issued[from].clear(), known[from] = {};
     }

@@ -25,7 +25,7 @@ Owner& owner_of(int number) {
     require_a_core();
     size_t index = number - owners_before;
     if (index >= owners.size())
-        stop("queue", "this queue or TBuf has no memory: InitBuffer has not been called for it");
+        stop("queue", "@no-init-buffer this queue or TBuf has no memory: InitBuffer has not been called for it");
     return owners[index];
 }
 
@@ -69,12 +69,14 @@ void check_room(const std::string& name, Plan plan, int64_t count, int64_t total
         stop("capacity", format("with %s, the buffers take %lld bytes, but the Unified Buffer of the %s has %lld",
                                 name.c_str(), (long long)total, chip.name.c_str(), (long long)chip.buffer_bytes));
     if (buffers.size() + count > MOST_BUFFERS)
-        stop("capacity", format("with %s, the kernel has more than %zu buffers", name.c_str(), MOST_BUFFERS));
+        stop("capacity",
+             format("@too-many-buffers with %s, the kernel has more than %zu buffers", name.c_str(), MOST_BUFFERS));
     for (const Owner& other : owners)
         if (other.plan.queued && other.plan.from == plan.from && other.plan.to == plan.to) count += other.count;
     if (plan.queued && count > MOST_BUFFERS_A_POSITION)
-        stop("capacity", format("with %s, the queues at its position have %lld buffers, but can have at most %d",
-                                name.c_str(), (long long)count, MOST_BUFFERS_A_POSITION));
+        stop("capacity",
+             format("@too-many-buffers with %s, the queues at its position have %lld buffers, but can have at most %d",
+                    name.c_str(), (long long)count, MOST_BUFFERS_A_POSITION));
 }
 
 }  // namespace
@@ -197,7 +199,8 @@ const Buffer& buffer_of(Local tensor) {
 }
 
 std::string name_of(const Buffer& buffer) {
-    return (buffer.state == Buffer::scratch ? "" : "a buffer of ") + owners[buffer.owner].name;
+    const std::string& name = owners[buffer.owner].name;
+    return buffer.state == Buffer::scratch ? name : format("@queue-buffer a buffer of %s", name.c_str());
 }
 
 }  // namespace opbook::ascend

@@ -47,13 +47,13 @@ void reduce(Op op, Extent extent, Local dst, Operand src, Local work, bool with_
     // The work tensor needs an element for each whole repeat, and holds nothing of use afterwards.
     int64_t used = std::max<int64_t>(current().amount / repeats.lanes, 1) * size;
     if (bytes_from(work) < used)
-        stop("out-of-bounds", format("%s needs %lld bytes of work, but %s has %lld", name_of(op), (long long)used,
+        stop("out-of-bounds", format("@work %s needs %lld bytes of work, but %s has %lld", name_of(op), (long long)used,
                                      name_of(buffer_of(work)).c_str(), (long long)bytes_from(work)));
     Span span = reach(work, 0, used, true);
     Origin spoiled = known_origin(true);
     if (!spoiled)
         spoiled = new_origin(
-            format("%s spoils %s, which it is given as work", name_of(op), name_of(*span.buffer).c_str()), true);
+            format("@work %s spoils %s, which it is given as work", name_of(op), name_of(*span.buffer).c_str()), true);
     std::fill_n(span.origins, used, spoiled);
     put(dst, 0, src.type, total);
     if (with_index && op != Op::ReduceSum) put(dst, 1, size == 2 ? Type::u16 : Type::u32, {double(best), total.origin});

@@ -62,7 +62,8 @@ class Lanewise {
         const Stored& last = stored_at(span);
         if (last.stretch == stretch && last.from != &into && !reported("race"))
             report("race",
-                   format("%s reads %s, which this vector function stores on {other}, with no LocalMemBar in between",
+                   format("@no-local-barrier %s reads %s, which this vector function stores on {other}, with no "
+                          "LocalMemBar in between",
                           current().name, name_of(*span.buffer).c_str()),
                    last.place);
         return {load(span.bytes, type), span.origin_at(0, size)};
@@ -90,7 +91,9 @@ class Lanewise {
     Values read_as(const Register& from, Type as) const {
         Values values{};
         if (from.function != function)
-            return values.fill({0, undefined_here("a register that this vector function has not written")}), values;
+            return values.fill(
+                       {0, undefined_here("@unwritten-register a register that this vector function has not written")}),
+                   values;
         for (int i = 0; i < lanes; ++i) values[i] = {load(from.bytes + i * size, as), from.origins[i * size / 2]};
         return values;
     }
@@ -134,7 +137,7 @@ void load_register(Layout layout, Type type, Register& dst, const void* src) {
         values[i] = layout == Layout::one_element ? op.fetch(from, 0, dst)
                     : from.offset + (i + 1) * op.size <= buffer.bytes
                         ? op.fetch(from, i, dst)
-                        : Value{0, undefined_here("past the end of its buffer")};
+                        : Value{0, undefined_here("@load-past-end past the end of its buffer")};
     op.write(dst, values);
 }
 

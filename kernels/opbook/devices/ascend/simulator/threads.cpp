@@ -22,8 +22,8 @@ void call_threads(dim3 block, const Body& body, size_t body_bytes) {
     require_set("asc_vf_call", block.x);
     const uint64_t count = count_of(block);
     if (!count || count > MOST_SIMT_THREADS || std::max({block.x, block.y, block.z}) > MOST_SIMT_THREADS)
-        stop("launch", format("asc_vf_call asks for %llu threads, but a core runs 1 to %llu", (unsigned long long)count,
-                              (unsigned long long)MOST_SIMT_THREADS));
+        stop("launch", format("@thread-count asc_vf_call asks for %llu threads, but a core runs 1 to %llu",
+                              (unsigned long long)count, (unsigned long long)MOST_SIMT_THREADS));
     std::fill_n(accesses, MOST_SIMT_THREADS, 0);
     fork_threads(block, body, body_bytes);
 
@@ -39,7 +39,7 @@ void enter_thread(int64_t bound) {
     require_model("SIMT");
     if (!progress.forked) stop("launch", "a __simt_vf__ function is started by asc_vf_call<function>(dim3, arguments)");
     if (count_of(blockDim) > uint64_t(bound))
-        stop("launch", format("the function is started with %llu threads, but its launch bound is %lld",
+        stop("launch", format("@launch-bound the function is started with %llu threads, but its launch bound is %lld",
                               (unsigned long long)count_of(blockDim), (long long)bound));
 }
 

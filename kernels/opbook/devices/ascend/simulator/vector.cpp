@@ -118,7 +118,7 @@ void elementwise(Op op, Extent extent, Operand dst, const Operand* a, const Oper
     Repeats repeats(name_of(op), CALLER, extent, size_of(dst.type));
     require_support(name_of(op), dst.type, has(op, dst.type));
     if (op == Op::Rsqrt || op == Op::Reciprocal)
-        report("note:rough", format("%s is good to only about three digits", name_of(op)));
+        report("note:rough", format("@rough %s is good to only about three digits", name_of(op)));
     if (a) tally.computed += current().amount;
     if (multiplies(op, dst.type)) tally.multiplied += current().amount;
     Values first{}, second, old{}, result;
@@ -232,8 +232,9 @@ void gather(int64_t count, Operand dst, Local src, Local offsets, int64_t base) 
             }
             int64_t offset = base + int64_t(values[i].number);
             if (offset % size)
-                stop("misaligned", format("Gather's offsets are in bytes, and %lld is not a multiple of %d",
-                                          (long long)offset, size));
+                stop("misaligned",
+                     format("@gather-offset Gather's offsets are in bytes, and %lld is not a multiple of %d",
+                            (long long)offset, size));
             Span span = reach(src, offset, size, false);
             values[i] = {load(span.bytes, dst.type), span.origin_at(0, size)};
         }

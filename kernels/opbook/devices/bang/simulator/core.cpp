@@ -62,8 +62,8 @@ class Span {
     History* history(int64_t i) const { return region->history((*this)[i] - region->base, size); }
 
     std::string where_else(const void* at) const {
-        if (region && region->kind == Region::shared) return region->name + " is in NRAM";
-        if (region && region->kind == Region::global) return region->name + " is in GDRAM";
+        if (region && region->kind == Region::shared) return format("%s is in NRAM", region->name.c_str());
+        if (region && region->kind == Region::global) return format("%s is in GDRAM", region->name.c_str());
         return uintptr_t(at) - progress.thread->stack < STACK_BYTES ? "it is a local array, with no __nram__"
                                                                     : "it is far from any buffer";
     }
@@ -113,7 +113,7 @@ float apply(Op op, float a, float b) {
 void check_overlap(const char* call, const Span& dst, const Span& src) {
     for (int64_t i = 0; dst.region == src.region && i + 1 < src.count; ++i)
         if (dst[i + 1] > src[i + 1] && dst[i] < src[src.count])
-            return report("race", format("%s writes over part of its source before it has read it", call));
+            return report("race", format("@overlap %s writes over part of its source before it has read it", call));
 }
 
 float total(const char* call, const Span& src, Type type, const std::vector<bool>& written, int64_t first,
@@ -176,8 +176,8 @@ void sum_lines(Vector dst, Vector src, int64_t count) {
     Span from(call, __builtin_return_address(0), src.at, count, size_of(src.type), true, Access::read);
     const int each = LINE / from.size;
     if (count % each)
-        stop("misaligned",
-             format("%s takes whole lines of %d elements, but is given %lld", call, each, (long long)count));
+        stop("misaligned", format("@whole-lines %s takes whole lines of %d elements, but is given %lld", call, each,
+                                  (long long)count));
     std::vector<bool> written = from.written();
     Span to(call, __builtin_return_address(0), dst.at, count, from.size, true, Access::write);
     for (int64_t first = 0; first < count; first += each) {

@@ -42,11 +42,11 @@ void submit(const Launch& launch, Body* body, size_t body_bytes) {
     auto task = std::make_unique<AsATask>(body, body_bytes, launch.type);
     auto [x, y, z] = launch.dim;
     if (!x || !y || !z || std::max({x, y, z}) > MOST_TASKS_ON_AN_AXIS)
-        return report("launch", format("%s is launched with dim {%u, %u, %u}, but each must be 1 to %u", launch.name, x,
-                                       y, z, MOST_TASKS_ON_AN_AXIS));
+        return report("launch", format("@task-count %s is launched with dim {%u, %u, %u}, but each must be 1 to %u",
+                                       launch.name, x, y, z, MOST_TASKS_ON_AN_AXIS));
     if (!launch.type || x % launch.type)
         return report("launch",
-                      format("%s takes %d cores at a time, so dim.x cannot be %u", launch.name, launch.type, x));
+                      format("@union %s takes %d cores at a time, so dim.x cannot be %u", launch.name, launch.type, x));
     opbook::submit({launch.name, dim3(x, y, z), dim3(1), 0, cudaStream_t(launch.queue)}, task.release(), 0);
 }
 

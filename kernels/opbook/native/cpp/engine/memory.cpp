@@ -7,6 +7,10 @@
 
 #include "simulator.h"
 
+#ifdef __linux__
+extern "C" char data_start[] __attribute__((weak)), __bss_start[], _end[];
+#endif
+
 namespace opbook {
 
 Lookup lookups[256];
@@ -54,14 +58,30 @@ Region* allocate(Region::Kind kind, size_t bytes) {
     if (start == MAP_FAILED) return nullptr;
     if (mprotect(start + GLOBAL_MARGIN, bytes, PROT_READ | PROT_WRITE)) return munmap(start, span), nullptr;
     if (settings.checked) memset(start + GLOBAL_MARGIN, RUBBISH, bytes);
+    if (watching && kind == Region::global) mprotect(start + GLOBAL_MARGIN, bytes, PROT_NONE);
     return add({kind, "a buffer", start + GLOBAL_MARGIN, bytes, GLOBAL_MARGIN});
+}
+
+void open_device_memory(bool open) {
+    for (auto& [start, region] : regions)
+        if (region.kind == Region::global && !region.freed)
+            mprotect(region.base, region.bytes, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+// Among the simulator's own variables.
+bool in_the_engine(const void* at) {
+#ifdef __linux__
+    return at >= (data_start ? data_start : __bss_start) && at < _end;
+#else
+    return false;
+#endif
 }
 
 // Its addresses stay taken for a while, so that a use after free can be named.
 void release(Region* region) {
     mmap(region->base, region->bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE | MAP_FIXED, -1, 0);
-    free(region->histories);
-    region->histories = nullptr, region->freed = true;
+    free(region->histories), free(region->sources);
+    region->histories = nullptr, region->sources = nullptr, region->freed = true;
     freed.push_back(region);
     if (freed.size() > MOST_FREED_KEPT) {
         Region& oldest = *freed.front();
@@ -75,12 +95,15 @@ void release(Region* region) {
 // __device__ and __constant__ variables, and literals, lie in the compiled cell itself.
 Region* variables_at(uintptr_t address) {
     Dl_info library;
-    if (!dladdr(reinterpret_cast<void*>(address), &library)) return nullptr;
+    const void* at = reinterpret_cast<void*>(address);
+    if (in_the_engine(at) || !dladdr(at, &library)) return nullptr;
     Region* page = add({Region::variables, "a __device__ variable", reinterpret_cast<char*>(address & -PAGE), PAGE, 0});
     return page->filled = true, page;
 }
 
 bool add_shared(const char* name, const volatile void* array, size_t bytes, size_t item_bytes, size_t columns) {
+    Dl_info library;
+    if (const void* at = const_cast<const void*>(array); !dladdr(at, &library) || in_the_engine(at)) return false;
     return add({Region::shared, name, (char*)array, bytes, SHARED_MARGIN, item_bytes, columns});
 }
 
@@ -114,20 +137,20 @@ void start_shared() {
 std::string Region::spell(const void* at) const {
     ptrdiff_t offset = static_cast<const char*>(at) - base;
     if (kind == variables) return name;
-    if (!item_bytes) return format("byte %td of %s", offset, name.c_str());
+    if (!item_bytes) return format("@byte byte %td of %s", offset, name.c_str());
     if (kind == shared && item_bytes == bytes && !offset) return name;
     ptrdiff_t item = ptrdiff_t(item_bytes);
     if (columns && holds(at, 1))
-        return format("%s[%zu][%zu]", name.c_str(), offset / item / columns, offset / item % columns);
-    return format("%s[%td]", name.c_str(), (offset < 0 ? offset - item + 1 : offset) / item);
+        return format("@element %s[%zu][%zu]", name.c_str(), offset / item / columns, offset / item % columns);
+    return format("@element %s[%td]", name.c_str(), (offset < 0 ? offset - item + 1 : offset) / item);
 }
 
 std::string Region::why_not(const void* at) const {
-    if (freed) return spell(at) + ", which has been freed";
+    if (freed) return spell(at) + format(", which has been freed");
     if (this == &dynamic_region()) return spell(at) + format(", but the launch asked for %zu bytes", bytes);
-    if (!item_bytes) return spell(at) + format(", which has %zu bytes", bytes);
-    return spell(at) +
-           format(", but %s has %zu element%s", name.c_str(), bytes / item_bytes, bytes == item_bytes ? "" : "s");
+    if (!item_bytes) return spell(at) + format("@past-buffer , which has %zu bytes", bytes);
+    if (bytes == item_bytes) return spell(at) + format("@past-array , but %s has 1 element", name.c_str());
+    return spell(at) + format("@past-array , but %s has %zu elements", name.c_str(), bytes / item_bytes);
 }
 
 // Histories are split when something smaller is touched.

@@ -29,19 +29,23 @@ void report_race(const Region& region, const void* at, Access::Kind kind, const 
     if (reported("race")) return;
     static const char *does[] = {"reads", "writes", "updates", "updates"},
                       *did[] = {"read", "wrote", "updated", "updated"};
-    std::string other = "thread " + name_of(earlier.thread, blockDim);
+    std::string other = format("thread %s", name_of(earlier.thread, blockDim).c_str());
     if (apart == other_block) {
         const auto& starts = progress.block_starts;
         std::string block =
             name_of(std::upper_bound(starts.begin(), starts.end(), earlier.time) - starts.begin() - 1, gridDim);
-        other = settings.core ? settings.core + (" " + block) : other + " of block " + block;
+        other = settings.core ? format("%s %s", settings.core, block.c_str())
+                              : format("%s of block %s", other.c_str(), block.c_str());
     }
-    std::string cure = apart != other_block ? ", with no barrier in between"
-                       : settings.core
-                           ? format(". %c%ss run at the same time", toupper(*settings.core), settings.core + 1)
-                           : ". Blocks run in any order";
+    std::string cure = "@no-barrier , with no barrier in between";
+    if (apart == other_block && settings.core) {
+        std::string core = char(toupper(*settings.core)) + std::string(settings.core + 1);
+        cure = format("@other-core . %ss run at the same time", core.c_str());
+    } else if (apart == other_block) {
+        cure = "@other-block . Blocks run in any order";
+    }
     report("race",
-           format("it %s %s, which %s %s on {other}%s", does[kind], region.spell(at).c_str(), other.c_str(),
+           format("@race it %s %s, which %s %s on {other}%s", does[kind], region.spell(at).c_str(), other.c_str(),
                   did[earlier.kind], cure.c_str()),
            earlier.place);
 }

@@ -67,11 +67,14 @@ cudaError_t free_on(cudaStream_t stream, void* pointer, bool pinned) {
     });
 }
 
-bool may_touch(const char* verb, const void* pointer, size_t bytes) {
+bool may_touch(Access::Kind kind, const void* pointer, size_t bytes) {
+    const char* verb = kind == Access::read ? "reads" : "writes";
     Region* region = allocation_at(pointer);
+    if (!region && watching) on_host(pointer, bytes, kind);
     if (size_t room = region ? bytes : host_room(pointer); room < bytes) {
         report("out-of-bounds",
-               format("this call %s %zu bytes of an array on the host, which has only %zu", verb, bytes, room));
+               format("@past-host-array this call %s %zu bytes of an array on the host, which has only %zu", verb,
+                      bytes, room));
         return false;
     }
     if (!region || region->holds(pointer, bytes)) return true;
@@ -84,7 +87,7 @@ bool may_write(void* pointer, size_t bytes) {
     Region* region = allocation_at(pointer);
     if (region && region->input)
         report("input-modified", format("%s is an input, but this call writes it", region->name.c_str()));
-    return may_touch("writes", pointer, bytes);
+    return may_touch(Access::write, pointer, bytes);
 }
 
 bool is_on(bool device, const char* side, const void* pointer) {
@@ -94,6 +97,14 @@ bool is_on(bool device, const char* side, const void* pointer) {
     report("device-memory", format("this call takes its %s to be on the %s, but it is on the %s", side,
                                    device ? "device" : "host", device ? "host" : "device"));
     return false;
+}
+
+// Code that is not instrumented, such as the C library's, has run into global memory while that was not mapped.
+void explain_bad_address(const void* at) {
+    if (Region* region = region_at(at); region && region->kind == Region::global && watching && !progress.thread)
+        stop("device-memory",
+             format("the host reaches %s, which is on the device. Only a kernel or a copy can reach it",
+                    region->spell(at).c_str()));
 }
 
 void wrote(const void* pointer, size_t bytes) {
@@ -192,32 +203,43 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* found, const void* p
            cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+static cudaError_t copy_on(cudaStream_t stream, void* dst, const void* src, size_t bytes, cudaMemcpyKind kind,
+                           bool waits) {
     if (!bytes) return cudaSuccess;
     if (!dst || !src) return fail(cudaErrorInvalidValue);
     bool sides_fit =
         kind == cudaMemcpyDefault || (is_on(kind & 1, "destination", dst) && is_on(kind & 2, "source", src));
-    if (!sides_fit || !may_write(dst, bytes) || !may_touch("reads", src, bytes)) return fail(cudaErrorInvalidValue);
+    if (!sides_fit || !may_write(dst, bytes) || !may_touch(Access::read, src, bytes))
+        return fail(cudaErrorInvalidValue);
     Region *to = allocation_at(dst), *from = allocation_at(src);
     if (from && from->input && (!to || to->kind != Region::global)) trace_download(*from);
     // Ordinary host memory is read before the call returns, and is written before it returns too.
-    std::string staged = from ? "" : std::string(static_cast<const char*>(src), bytes);
+    // A check's uploads wait, and so leave no copy on the heap for host code to find.
+    std::string staged = from || waits ? "" : std::string(static_cast<const char*>(src), bytes);
     cudaError_t error = enqueue(stream, [=, staged = std::move(staged)] {
-        memmove(dst, from ? src : staged.data(), bytes);
+        witness_copy(dst, src, bytes);
+        memmove(dst, staged.empty() ? src : staged.data(), bytes);
         wrote(dst, bytes);
     });
     return error || to ? error : cudaStreamSynchronize(stream);
 }
 
+cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+    return copy_on(stream, dst, src, bytes, kind, false);
+}
+
 cudaError_t cudaMemcpy(void* dst, const void* src, size_t bytes, cudaMemcpyKind kind) {
-    cudaError_t error = cudaMemcpyAsync(dst, src, bytes, kind, 0);
+    cudaError_t error = copy_on(0, dst, src, bytes, kind, true);
     return error ? error : cudaStreamSynchronize(0);
 }
 
 cudaError_t cudaMemsetAsync(void* dst, int value, size_t bytes, cudaStream_t stream) {
     if (!bytes) return cudaSuccess;
     if (!dst || !is_on(true, "destination", dst) || !may_write(dst, bytes)) return fail(cudaErrorInvalidValue);
-    return enqueue(stream, [=] { memset(dst, value, bytes), wrote(dst, bytes); });
+    return enqueue(stream, [=] {
+        memset(dst, value, bytes), wrote(dst, bytes);
+        witness_fill(dst, bytes, value ? Source::host : Source::zero);
+    });
 }
 
 cudaError_t cudaMemset(void* dst, int value, size_t bytes) { return cudaMemsetAsync(dst, value, bytes, 0); }
@@ -226,7 +248,8 @@ cudaError_t cudaMemset(void* dst, int value, size_t bytes) { return cudaMemsetAs
 void opbook::name_buffer(const void* buffer, const char* call, size_t item_bytes) {
     Region* region = allocation_at(buffer);
     char name[41];
-    if (!region || !strchr(call, '&') || sscanf(strchr(call, '&'), "& %40[A-Za-z0-9_.]", name) != 1) return;
+    if (!region || region->input || region->output) return;
+    if (!strchr(call, '&') || sscanf(strchr(call, '&'), "& %40[A-Za-z0-9_.]", name) != 1) return;
     region->name = name;
     region->item_bytes = item_bytes;
 }
@@ -242,21 +265,26 @@ OPBOOK_ENTRY(opbook_configure) {
     settings = {int(words[1].integer), size_t(words[2].integer), size_t(words[3].integer), words[4].integer != 0};
     blockDim = gridDim = {1, 1, 1};
     dynamic_region();
+    on_bad_address = explain_bad_address;
     return 0;
 }
 
-// Gives a buffer a name for findings to use, the size of its elements, and its roles. One that is both is updated.
+// Gives a buffer a name for findings to use, the size of its elements, its roles, and whether it holds integers.
+// One that is both an input and an output is updated.
 OPBOOK_ENTRY(opbook_describe) {
     Region& region = *allocation_at(words[0].pointer);
     region.name = received, region.item_bytes = words[1].integer;
     region.filled = words[2].integer, region.output = words[3].integer;
     region.input = region.filled && !region.output;
+    start_watching();
+    if (region.filled && !words[4].integer) witness_fill(region.base, region.bytes, Source::device);
     return 0;
 }
 
 // Frees a buffer that was described, which an answer may not do.
 OPBOOK_ENTRY(opbook_forget) {
     Region& region = *allocation_at(words[0].pointer);
+    trace_evidence(region);
     region.input = region.output = false;
     return cudaFree(region.base);
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "simulator.h"
 
@@ -13,23 +14,28 @@ bool (*watcher)(const void*, size_t, Access::Kind, const void*);
 namespace {
 
 bool copies_are_vectors;
+const void* atomic_address;  // of the atomic function that has loaded, and has yet to store
+size_t atomic_bytes;
 
 const char* verb(Access::Kind kind) { return kind == Access::read ? "reads" : "writes"; }
 
-void on_host(const void* at, Access::Kind kind) {
-    if (at == &warpSize) stop("device-memory", "the host reads warpSize, which only a kernel has");
-    Region* region = region_at(at);
-    if (region && region->kind == Region::global)
-        stop("device-memory", format("the host %s %s, which is on the device. Only a kernel or a copy can reach it",
-                                     verb(kind), region->spell(at).c_str()));
+// The few of the engine's variables that a cell reads.
+bool is_public(const void* at, size_t count) {
+    auto within = [&](const auto& variable) {
+        return count <= sizeof variable && uintptr_t(at) - uintptr_t(&variable) <= sizeof variable - count;
+    };
+    return within(threadIdx) || within(blockIdx) || within(blockDim) || within(gridDim) || within(stdout) ||
+           within(stderr) || (progress.thread && (within(warpSize) || within(progress.thread->outcome)));
 }
 
 Region& elsewhere(const void* at, Access::Kind kind) {
     if (Region* variables = variables_at(uintptr_t(at))) return *variables;
-    if (uintptr_t(at) < 1 << 20) stop("out-of-bounds", format("it %s through a null pointer", verb(kind)));
+    if (uintptr_t(at) < 1 << 20)
+        stop("out-of-bounds", format("@null-pointer it %s through a null pointer", verb(kind)));
     if (msync(reinterpret_cast<void*>(uintptr_t(at) & -(64 << 10)), 1, MS_ASYNC) == 0 ||
         msync(reinterpret_cast<void*>(uintptr_t(at) & -4096), 1, MS_ASYNC) == 0)
-        stop("device-memory", format("it %s memory that is the host's, or another thread's own", verb(kind)));
+        stop("device-memory",
+             format("@host-memory it %s memory that is the host's, or another thread's own", verb(kind)));
     stop("out-of-bounds", format("it %s an address that is far from any buffer", verb(kind)));
 }
 
@@ -40,9 +46,12 @@ bool untouched(const Region& region, const void* at, size_t count) {
 }
 
 inline void touch(const void* at, size_t count, Access::Kind kind, const void* place) {
-    if (!progress.thread) return on_host(at, kind);
-    if (uintptr_t(at) - progress.thread->stack < STACK_BYTES || at == &warpSize) return;
-    if (uintptr_t(at) - progress.arguments < progress.arguments_bytes) return;
+    if (!progress.thread) return on_host(at, count, kind);
+    if (uintptr_t(at) - progress.thread->stack < STACK_BYTES) return;
+    if (kind == Access::read) {
+        if (uintptr_t(at) - progress.arguments < std::min(progress.arguments_bytes, MOST_ARGUMENT_BYTES)) return;
+        if (in_the_engine(at) && is_public(at, count)) return;
+    }
     if (!watcher || !watcher(at, count, kind, place)) on_device(at, count, kind, place);
 }
 
@@ -78,16 +87,29 @@ struct IndexCheck {
 
 }  // namespace
 
+void on_host(const void* at, size_t count, Access::Kind kind) {
+    if (at == &warpSize) stop("device-memory", "@host-warp-size the host reads warpSize, which only a kernel has");
+    Region* region = region_at(at);
+    bool on_chip = region && region->kind == Region::shared && watching && kind == Access::read;
+    if (on_chip || (region && region->kind == Region::global))
+        stop("device-memory", format("the host %s %s, which is on the device. Only a kernel or a copy can reach it",
+                                     verb(kind), region->spell(at).c_str()));
+    if (in_a_stack(at) || (in_the_engine(at) && !(kind == Access::read && is_public(at, count))))
+        stop("device-memory", format("the host %s memory that is the device's own", verb(kind)));
+    if (watching) kind == Access::read ? witness_host_read(at, count) : witness_fill(at, count, Source::host);
+}
+
 Region& on_device(const void* at, size_t count, Access::Kind kind, const void* place, bool must_be_written) {
     Region* found = region_at(at);
     Region& region = found ? *found : elsewhere(at, kind);
     if (!region.holds(at, count)) {
         if (region.kind == Region::variables) return region;  // it runs on into the next page
         bool starts_within = region.holds(at, 1);
-        stop("out-of-bounds",
-             format("it %s ", verb(kind)) + region.why_not(starts_within ? region.base + region.bytes : at));
+        stop("out-of-bounds", format("@stray-access it %s ", verb(kind)) +
+                                  region.why_not(starts_within ? region.base + region.bytes : at));
     }
     if (region.kind == Region::shared && region.last_launch != progress.launches) use_shared(region);
+    if (watching) witness_access(region, at, count, kind);
     if (settings.tracing) trace(region, at, count, kind, place);
     if (kind != Access::read && region.kind == Region::global) progress.bytes_stored += count;
     if (region.input) {
@@ -110,14 +132,20 @@ void* copy_bytes(void* dst, const void* src, size_t bytes) {
 void atomic_load(void* into, const void* address, size_t bytes, bool retries) {
     if (!progress.thread) stop("launch", "an atomic function is called on the host");
     if (settings.checked) {
+        if (uintptr_t(into) - progress.thread->stack >= STACK_BYTES) stop("forbidden", "it reaches past the simulator");
         check_alignment(address, bytes);
         progress.acquired |= progress.fenced;
         touch(address, bytes, retries ? Access::retry : Access::atomic, __builtin_return_address(0));
     }
+    atomic_address = address, atomic_bytes = bytes;
     memcpy(into, address, bytes);
 }
 
-void atomic_store(void* address, const void* value, size_t bytes) { memcpy(address, value, bytes); }
+void atomic_store(void* address, const void* value, size_t bytes) {
+    if (address != std::exchange(atomic_address, nullptr) || bytes != atomic_bytes)
+        stop("forbidden", "it reaches past the simulator");
+    memcpy(address, value, bytes);
+}
 
 #define CALLER __builtin_return_address(0)
 #define HOOKS(size)                                                                       \
@@ -126,16 +154,29 @@ void atomic_store(void* address, const void* value, size_t bytes) { memcpy(addre
     void __tsan_unaligned_read##size(void* at) { touch(at, size, Access::read, CALLER); } \
     void __tsan_unaligned_write##size(void* at) { touch(at, size, Access::write, CALLER); }
 // The host's own atomics, as in a static variable's guard or a std::shared_ptr. The host has one thread.
-#define ATOMICS(bits, T)                                                                      \
-    T __tsan_atomic##bits##_load(const T* at, int) { return *at; }                            \
-    void __tsan_atomic##bits##_store(T* at, T value, int) { *at = value; }                    \
-    T __tsan_atomic##bits##_fetch_add(T* at, T value, int) { return (*at += value) - value; } \
-    T __tsan_atomic##bits##_fetch_sub(T* at, T value, int) { return (*at -= value) + value; }
+#define ATOMICS(bits, T)                                                                                       \
+    T __tsan_atomic##bits##_load(const T* at, int) { return touch(at, sizeof(T), Access::read, CALLER), *at; } \
+    void __tsan_atomic##bits##_store(T* at, T value, int) {                                                    \
+        touch(at, sizeof(T), Access::write, CALLER), *at = value;                                              \
+    }                                                                                                          \
+    T __tsan_atomic##bits##_fetch_add(T* at, T value, int) {                                                   \
+        return touch(at, sizeof(T), Access::atomic, CALLER), (*at += value) - value;                           \
+    }                                                                                                          \
+    T __tsan_atomic##bits##_fetch_sub(T* at, T value, int) {                                                   \
+        return touch(at, sizeof(T), Access::atomic, CALLER), (*at -= value) + value;                           \
+    }
 
+}  // namespace opbook
+
+using namespace opbook;
+
+#pragma GCC visibility push(default)
 extern "C" {
 HOOKS(1)
 HOOKS(2)
-HOOKS(4) HOOKS(8) HOOKS(16) ATOMICS(8, uint8_t) ATOMICS(32, uint32_t) ATOMICS(64, uint64_t)
+HOOKS(4)
+HOOKS(8)
+HOOKS(16) ATOMICS(8, uint8_t) ATOMICS(32, uint32_t) ATOMICS(64, uint64_t)
 
     void __tsan_read_range(void* at, size_t count) {
     touch(at, count, Access::read, CALLER);
@@ -169,14 +210,12 @@ void __ubsan_handle_out_of_bounds(const IndexCheck* check, int64_t index) {
     int unused = 64 - (1 << (check->index->width_and_sign >> 1));
     if (check->index->width_and_sign & 1 && unused > 0) index = int64_t(uint64_t(index) << unused) >> unused;
     const char* sizes = strrchr(check->array->name, '[') ? strchr(check->array->name, '[') : "";
-    stop("out-of-bounds", format("it uses index %lld of an array of size %.*s", static_cast<long long>(index),
-                                 int(strspn(sizes, "[]0123456789")), sizes));
+    stop("out-of-bounds", format("it uses index %lld of an array of size %s", static_cast<long long>(index),
+                                 std::string(sizes, strspn(sizes, "[]0123456789")).c_str()));
 }
 
 void __ubsan_handle_missing_return(void*) { stop("exception", "a function that must return a value ends without one"); }
 }
-
-}  // namespace opbook
 
 // Where the linker sends a cell's own calls of the C library.
 #ifdef __ELF__
@@ -186,3 +225,4 @@ void* __wrap_memmove(void*, const void*, size_t) __attribute__((alias("__tsan_me
 void* __wrap_memset(void*, int, size_t) __attribute__((alias("__tsan_memset")));
 }
 #endif
+#pragma GCC visibility pop

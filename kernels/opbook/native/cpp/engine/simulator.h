@@ -13,7 +13,7 @@
 namespace opbook {
 
 constexpr int MOST_THREADS = 2048, MOST_LANES = 128;
-constexpr size_t MOST_SHARED = 256 << 10;
+constexpr size_t MOST_SHARED = 256 << 10, MOST_ARGUMENT_BYTES = 32 << 10;
 constexpr size_t STACK_BYTES = 768 << 10;  // a real thread may have 512 KiB of local memory
 // What undefined values are made of. In every format it is a huge number, which even fmaxf passes on.
 constexpr unsigned char RUBBISH = 0x7b;
@@ -82,6 +82,9 @@ struct History {
     Access write, recent, distant;
 };
 
+// What last stored a byte. The device's data is a check's floating inputs, what kernels store, and copies of those.
+enum class Source : uint8_t { host, device, zero };
+
 struct Region {
     enum Kind { global, pinned, managed, shared, variables };
     Kind kind;
@@ -96,6 +99,8 @@ struct Region {
     int grain = settings.grain;
     uint32_t last_launch = 0;
     int traced_as = -1;
+    Source* sources = nullptr;
+    size_t loaded = 0;  // bytes, by the device
 
     bool holds(const void* at, size_t count) const {
         size_t offset = static_cast<const char*>(at) - base;
@@ -104,6 +109,7 @@ struct Region {
     std::string spell(const void* at) const;
     std::string why_not(const void* at) const;
     History* history(size_t offset, size_t count);
+    Source* sources_at(const void* at);
     void mark_written(const void* at, size_t count);
 };
 
@@ -115,6 +121,9 @@ size_t host_room(const void* at);  // the bytes from there to the end of its blo
 Region& dynamic_region();
 void use_shared(Region& region);
 void start_shared();
+void open_device_memory(bool open);
+bool in_the_engine(const void* at);
+bool in_a_stack(const void* at);  // of a device's thread
 
 struct Lookup {
     uintptr_t page;
@@ -138,5 +147,18 @@ bool check_races(Region& region, const void* at, size_t count, Access::Kind kind
 void trace(Region& region, const void* at, size_t count, Access::Kind kind, const void* place);
 void trace_launch(const Launch& launch);
 void trace_download(const Region& region);
+void trace_evidence(Region& region);
+void on_host(const void* at, size_t count, Access::Kind kind);
+
+// evidence.cpp. Once a check is watching, global memory is mapped only while a stream's work runs.
+extern bool watching;
+void start_watching();
+void start_evidence();
+void witness_access(Region& region, const void* at, size_t count, Access::Kind kind);
+void witness_copy(const void* dst, const void* src, size_t count);
+void witness_fill(const void* at, size_t count, Source source);
+void witness_host_read(const void* at, size_t count);
+std::string evidence_of(Region& region);
+void allow_host_imports(bool allowed);
 
 }  // namespace opbook

@@ -37,17 +37,25 @@ cudaStream_t known(cudaStream_t stream) {
     return nullptr;
 }
 
+void require_the_host() {
+    if (progress.thread) stop("launch", "a kernel cannot make the runtime's calls. They are the host's");
+}
+
 void wait_for(CUevent_st event) {
+    require_the_host();
     while (event.stream && event.stream->finished < event.count) {
         CUstream_st::Work work = std::move(event.stream->queue.front());
         event.stream->queue.pop_front();
         ++event.stream->finished;
         for (CUevent_st earlier : work.after) wait_for(earlier);
+        if (watching) open_device_memory(true);
         work.run();
+        if (watching) open_device_memory(false);
     }
 }
 
 cudaError_t enqueue_after(CUevent_st event, cudaStream_t handle, std::function<void()> work) {
+    require_the_host();
     cudaStream_t stream = known(handle), first = &streams[0];
     if (!stream) return fail(cudaErrorInvalidResourceHandle);
     // The default stream and the blocking ones wait for each other.
@@ -62,7 +70,8 @@ cudaError_t enqueue_after(CUevent_st event, cudaStream_t handle, std::function<v
 
 std::string why_illegal(dim3 grid, dim3 block) {
     uint64_t threads = uint64_t(block.x) * block.y;
-    if (!grid.x || !grid.y || !grid.z) return format("a grid of (%u,%u,%u) has no blocks", grid.x, grid.y, grid.z);
+    if (!grid.x || !grid.y || !grid.z)
+        return format("@no-blocks a grid of (%u,%u,%u) has no blocks", grid.x, grid.y, grid.z);
     if (!threads || !block.z) return format("a block of (%u,%u,%u) has no threads", block.x, block.y, block.z);
     if (threads > unsigned(settings.threads_per_block) / block.z)
         return format("a block of (%u,%u,%u) has more than %d threads", block.x, block.y, block.z,

@@ -21,6 +21,9 @@ struct Warp {
     Lanes alive, waiting;
 };
 
+constexpr size_t ALL_STACKS = (1 + MOST_THREADS) * STACK_BYTES;
+
+char* stacks;
 Thread fibers[1 + MOST_THREADS];
 Thread* threads = fibers;  // or the one after, while the first is a core that waits for threads of its own
 Warp warps[MOST_THREADS / 32];
@@ -147,10 +150,12 @@ void fiber() {
 
 void add_fiber() {
     constexpr size_t guard = 64 << 10;
-    char* stack = static_cast<char*>(
-        mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0));
-    if (stack == MAP_FAILED) stop("crash", "the host has no memory left for a block's threads");
-    mprotect(stack, guard, PROT_NONE);
+    if (!stacks)
+        stacks =
+            static_cast<char*>(mmap(nullptr, ALL_STACKS, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0));
+    char* stack = stacks + fiber_count * STACK_BYTES;
+    if (stacks == MAP_FAILED || mprotect(stack + guard, STACK_BYTES - guard, PROT_READ | PROT_WRITE))
+        stop("crash", "the host has no memory left for a block's threads");
     fibers[fiber_count].stack = uintptr_t(stack);
     static ucontext_t context;
     getcontext(&context);
@@ -188,9 +193,9 @@ uint3 index_of(uint32_t number, uint3 within) {
 }
 
 std::string spell(uint3 index, uint3 within) {
-    return within.z > 1   ? format("(%u,%u,%u)", index.x, index.y, index.z)
-           : within.y > 1 ? format("(%u,%u)", index.x, index.y)
-                          : format("%u", index.x);
+    return within.z > 1   ? printed("(%u,%u,%u)", index.x, index.y, index.z)
+           : within.y > 1 ? printed("(%u,%u)", index.x, index.y)
+                          : printed("%u", index.x);
 }
 
 void shape_block(dim3 block, const Body& body, size_t body_bytes) {
@@ -208,7 +213,8 @@ void shape_block(dim3 block, const Body& body, size_t body_bytes) {
 
 std::string who_is_running() {
     if (!progress.thread) return "";
-    std::string thread = !settings.core || progress.forked ? ", thread " + spell(progress.thread->index, blockDim) : "";
+    std::string thread =
+        !settings.core || progress.forked ? format(", thread %s", spell(progress.thread->index, blockDim).c_str()) : "";
     return format("%s, %s %s%s: ", progress.launch->name, settings.core ? settings.core : "block",
                   spell(blockIdx, gridDim).c_str(), thread.c_str());
 }
@@ -221,6 +227,7 @@ Thread& running() {
 
 }  // namespace
 
+bool in_a_stack(const void* at) { return stacks && uintptr_t(at) - uintptr_t(stacks) < ALL_STACKS; }
 std::string name_of(uint32_t number, uint3 within) { return spell(index_of(number, within), within); }
 
 void run(const Launch& launch, const Body& body, size_t body_bytes, size_t shared_limit) {
@@ -234,9 +241,11 @@ void run(const Launch& launch, const Body& body, size_t body_bytes, size_t share
     progress.block_starts.clear();
     progress.fenced = false;
     ++progress.launches;
+    if (watching) allow_host_imports(false);
     for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z)
         for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y)
             for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) run_block();
+    if (watching) allow_host_imports(true);
     threadIdx = blockIdx = {};
     blockDim = gridDim = {1, 1, 1};
 }
@@ -273,8 +282,8 @@ const Outcome& together(Together what, Lanes mask, uint64_t value, int source) {
     if (what != Together::converge && !(mask & bit(me.lane))) {
         if (!reported("barrier-divergence"))
             report("barrier-divergence",
-                   format("it is lane %d of a %d-lane warp, but its own mask, %#llx, leaves it out", me.lane, warpSize,
-                          static_cast<unsigned long long>(mask)));
+                   format("@outside-mask it is lane %d of a %d-lane warp, but its own mask, %#llx, leaves it out",
+                          me.lane, warpSize, static_cast<unsigned long long>(mask)));
         return me.outcome = {0x0101010101010101u * RUBBISH, 0, 0};
     }
     me.state = Thread::in_warp, me.place = __builtin_return_address(0);

@@ -25,10 +25,11 @@ void trace(Region& region, const void* at, size_t count, Access::Kind kind, cons
     if (number >= regions_seen.size() || regions_seen[number].base != region.base) {
         number = region.traced_as = int(regions_seen.size());
         regions_seen.push_back(region);
-        events += format("region\t%zu\t%s\n", region.item_bytes, region.name.c_str());
+        events += printed("region\t%zu\t%s\n", region.item_bytes, region.name.c_str());
     }
     if (entries.size() >= MOST_ENTRIES)
-        stop("wasted-work", format("more than %zu accesses were made, which is too many to count", MOST_ENTRIES));
+        stop("wasted-work",
+             format("@too-many-accesses more than %zu accesses were made, which is too many to count", MOST_ENTRIES));
     for (size_t done = 0; done < count; done += 16)  // no instruction moves more
         entries.push_back({progress.block_start, progress.barrier, uint32_t(uintptr_t(place) + done),
                            uint32_t(static_cast<const char*>(at) + done - region.base),
@@ -40,18 +41,19 @@ void trace(Region& region, const void* at, size_t count, Access::Kind kind, cons
 void trace_launch(const Launch& launch) {
     if (!settings.checked || events.size() > 1 << 20) return;
     dim3 grid = launch.grid, block = launch.block;
-    events += format("launch\t%llu\t%u\t%zu\n", 1ull * grid.x * grid.y * grid.z, block.x * block.y * block.z,
-                     size_t(launch.stream));
+    events += printed("launch\t%llu\t%u\t%zu\n", 1ull * grid.x * grid.y * grid.z, block.x * block.y * block.z,
+                      size_t(launch.stream));
 }
 
-void trace_download(const Region& region) { events += format("download\t%s\n", region.name.c_str()); }
+void trace_download(const Region& region) { events += printed("download\t%s\n", region.name.c_str()); }
+void trace_evidence(Region& region) { events += evidence_of(region); }
 
 }  // namespace opbook
 
 using namespace opbook;
 
 OPBOOK_ENTRY(opbook_start_trace) {
-    entries.clear(), regions_seen.clear(), events.clear();
+    entries.clear(), regions_seen.clear(), events.clear(), start_evidence();
     progress.bytes_stored = 0;
     return settings.tracing = words[0].integer;
 }

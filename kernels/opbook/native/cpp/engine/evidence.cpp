@@ -1,0 +1,96 @@
+// Evidence that a check's outputs are the device's work: what stored each byte, and what the host has read.
+#include <algorithm>
+
+#include "simulator.h"
+
+namespace opbook {
+
+bool watching;
+
+namespace {
+
+size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second as an output was last written
+bool keeping_downloads;
+std::string downloads;
+
+// Calls `visit` with each stretch of the range that lies in one region: its sources, its offset and its length.
+template <typename Visit> void each_part(const void* start, size_t count, Visit visit) {
+    for (size_t done = 0, length; done < count; done += length) {
+        const char* at = static_cast<const char*>(start) + done;
+        Region* region = region_at(at);
+        bool known = region && region->holds(at, 1) && region->kind != Region::shared;
+        length =
+            std::min<size_t>(count - done, known ? region->base + region->bytes - at : 4096 - uintptr_t(at) % 4096);
+        if (known) visit(region->sources_at(at), done, length);
+    }
+}
+
+void note_output(const Region* region) {
+    if (region && region->output) read_before_a_store = read_by_host;
+}
+
+}  // namespace
+
+Source* Region::sources_at(const void* at) {
+    if (!sources) sources = static_cast<Source*>(calloc(bytes, 1));
+    if (!sources) stop("crash", "the host has no memory left for the sanitizer");
+    return sources + (static_cast<const char*>(at) - base);
+}
+
+void witness_access(Region& region, const void* at, size_t count, Access::Kind kind) {
+    if (kind != Access::write) region.loaded += count;
+    if (kind == Access::read || region.kind == Region::shared) return;
+    std::fill_n(region.sources_at(at), count, Source::device);
+    note_output(&region);
+}
+
+void witness_fill(const void* at, size_t count, Source source) {
+    if (!watching) return;
+    each_part(at, count, [&](Source* sources, size_t, size_t length) { std::fill_n(sources, length, source); });
+    note_output(region_at(at));
+}
+
+void witness_host_read(const void* at, size_t count) {
+    each_part(at, count, [](Source* sources, size_t, size_t length) {
+        read_by_host += std::count(sources, sources + length, Source::device);
+    });
+}
+
+void witness_copy(const void* dst, const void* src, size_t count) {
+    if (!watching) return;
+    std::vector<Source> copied(count, Source::host);
+    each_part(src, count,
+              [&](Source* sources, size_t at, size_t length) { std::copy_n(sources, length, &copied[at]); });
+    Region *to = region_at(dst), *from = region_at(src);
+    if (to && to->kind == Region::global) {
+        std::copy(copied.begin(), copied.end(), to->sources_at(dst));
+        if (from) from->loaded += count;
+        return note_output(to);
+    }
+    witness_host_read(src, count), witness_fill(dst, count, Source::host);
+    if (!keeping_downloads) return;
+    for (size_t at = 0; at < count; ++at)
+        downloads += copied[at] == Source::device ? static_cast<const char*>(src)[at] : RUBBISH;
+    downloads.resize((downloads.size() + 3) / 4 * 4);
+}
+
+void start_evidence() { read_by_host = read_before_a_store = 0, downloads.clear(); }
+
+std::string evidence_of(Region& region) {
+    Source* sources = region.sources_at(region.base);
+    if (region.input) return printed("loaded\t%zu\t%s\n", region.loaded, region.name.c_str());
+    size_t missing = std::count(sources, sources + region.bytes, Source::host);
+    return printed("not stored\t%zu\t%s\nread by host\t%zu\t\n", missing, region.name.c_str(), read_before_a_store);
+}
+
+void start_watching() {
+    if (watching || !settings.checked) return;
+    watching = true;
+    open_device_memory(false);
+}
+
+}  // namespace opbook
+
+// For an answer that makes its own copies. What it downloads is kept, with rubbish for what no kernel stored.
+OPBOOK_ENTRY(opbook_keep_downloads) { return opbook::start_watching(), opbook::keeping_downloads = true; }
+OPBOOK_ENTRY(opbook_downloads) { return opbook::reply = opbook::downloads, 0; }

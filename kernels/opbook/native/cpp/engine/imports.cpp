@@ -1,0 +1,61 @@
+// The C and C++ libraries are not instrumented. So while a kernel runs, a cell's calls of those functions that copy or
+// compare memory lead to a finding. A real device has none of them either.
+#include "simulator.h"
+#ifdef __linux__
+#include <dlfcn.h>
+#include <link.h>
+#endif
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace opbook {
+namespace {
+
+struct Import {
+    void** slot;  // in the cell's table of addresses, which is read-only
+    void* function;
+};
+std::vector<Import> host_imports;
+
+void refuse_import() { stop("compile", "it calls a function of the C or C++ library that only the host has"); }
+
+[[maybe_unused]] bool is_the_hosts(const char* name) {
+    for (const char* start : {"_ZS", "_ZNS", "_ZNKS", "str", "mem", "bcmp", "realloc", "qsort"})
+        if (!strncmp(name, start, strlen(start))) return true;
+    return strstr(name, "sprintf") || strstr(name, "snprintf");
+}
+
+}  // namespace
+
+void allow_host_imports(bool allowed) {
+    static const size_t page_bytes = sysconf(_SC_PAGESIZE);
+    for (auto [slot, function] : host_imports) {
+        void* page = reinterpret_cast<void*>(uintptr_t(slot) & -page_bytes);
+        mprotect(page, page_bytes, PROT_READ | PROT_WRITE);
+        *slot = allowed ? function : reinterpret_cast<void*>(refuse_import);
+        mprotect(page, page_bytes, PROT_READ);
+    }
+}
+
+// Given a cell that has just been loaded.
+OPBOOK_ENTRY(opbook_find_imports) {
+#ifdef __linux__
+    link_map* cell;
+    dlinfo(words[0].pointer, RTLD_DI_LINKMAP, &cell);
+    uintptr_t value[DT_NUM] = {};
+    for (auto* entry = cell->l_ld; entry->d_tag; ++entry)
+        if (size_t(entry->d_tag) < DT_NUM) value[entry->d_tag] = entry->d_un.d_val;
+    // Some loaders have made these addresses absolute, and some have not.
+    auto address = [&](int tag) { return value[tag] < cell->l_addr ? value[tag] + cell->l_addr : value[tag]; };
+    auto* relocations = reinterpret_cast<const Elf64_Rela*>(address(DT_JMPREL));
+    for (size_t i = 0; i < value[DT_PLTRELSZ] / sizeof *relocations; ++i) {
+        auto& symbol = reinterpret_cast<const Elf64_Sym*>(address(DT_SYMTAB))[ELF64_R_SYM(relocations[i].r_info)];
+        auto** slot = reinterpret_cast<void**>(cell->l_addr + relocations[i].r_offset);
+        if (symbol.st_shndx == SHN_UNDEF && is_the_hosts(reinterpret_cast<char*>(address(DT_STRTAB)) + symbol.st_name))
+            host_imports.push_back({slot, *slot});
+    }
+#endif
+    return 0;
+}
+
+}  // namespace opbook

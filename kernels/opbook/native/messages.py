@@ -1,0 +1,70 @@
+"""The simulators' messages, as `format` in cpp/server.cpp sends them, turned into Messages."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from opbook.core.messages import Message, Text
+
+_OPEN, _NEXT, _CLOSE = "\1", "\2", "\3"  # around a pattern and its arguments, and between them
+_FIELD = re.compile(r"%[^sgdux%]*[sgdux]|\{other\}|[{}]")
+_ID = re.compile(r"(?:@([a-z-]+) )?(.*)", re.DOTALL)
+_MOST_DEPTH = 10
+
+
+def decode(sent: str, other: Text) -> Text:
+    """Its arguments are named by position: {0}, {1} and so on. `other` is the value of {other}."""
+    return _text(iter(re.findall("[\1-\3]|[^\1-\3]+", sent)), other, 0)[0]
+
+
+def parts(text: Any) -> Iterator[Message]:
+    """A message, and all those among its arguments, outermost first."""
+    if isinstance(text, Message):
+        yield text
+        for argument in text.arguments.values():
+            yield from parts(argument)
+
+
+def part(text: Text, id: str) -> Message | None:
+    return next((each for each in parts(text) if each.id == id), None)
+
+
+def _text(tokens: Iterator[str], other: Text, depth: int) -> tuple[Text, str]:
+    """Messages and plain strings that were added together, and the mark that ends them."""
+    pieces: list[Text] = []
+    while (token := next(tokens, _CLOSE)) not in (_NEXT, _CLOSE):
+        if token != _OPEN:
+            pieces.append(_message(token, [], other) if token[0] == "@" or "{other}" in token else token)
+        elif depth < _MOST_DEPTH:
+            pattern, end, arguments = next(tokens, ""), next(tokens, _CLOSE), []
+            while end == _NEXT:
+                argument, end = _text(tokens, other, depth + 1)
+                arguments.append(argument)
+            pieces.append(_message(pattern, arguments, other))
+    if len(pieces) < 2:
+        return pieces[0] if pieces else "", token
+    numbered: dict[str, Any] = {str(number): piece for number, piece in enumerate(pieces)}
+    return Message("".join(f"{{{number}}}" for number in numbered), **numbered), token
+
+
+def _message(pattern: str, given: list[Text], other: Text) -> Message:
+    arguments: dict[str, Any] = {}
+    numbers = itertools.count()
+
+    def field(found: re.Match[str]) -> str:
+        if found[0] == "{other}":
+            arguments["other"] = other
+            return found[0]
+        if found[0] in "{}":
+            return found[0] * 2
+        if (number := next(numbers)) >= len(given):
+            return found[0]
+        value = given[number]
+        is_integer = found[0][-1] in "du" and re.fullmatch(r"-?[0-9]+", str(value))
+        arguments[str(number)] = int(str(value)) if is_integer else value
+        return f"{{{number}}}"
+
+    named = _ID.fullmatch(pattern)
+    assert named
+    return Message(_FIELD.sub(field, named[2]), id=named[1] or "", **arguments)
