@@ -227,6 +227,8 @@ OPBOOK_EXPORT void exit(int status) noexcept {
 int main(int, char** argv) {
     opbook::requests = atoi(argv[1]);
     opbook::replies = atoi(argv[2]);
+    // Short strings would lie among the engine's variables, which no copy may reach.
+    opbook::received.reserve(64), opbook::reply.reserve(64);
     setvbuf(stdout, nullptr, _IOLBF, 0);
     opbook::catch_crashes();
     opbook::serve();
