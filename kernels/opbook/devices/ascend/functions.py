@@ -49,7 +49,14 @@ KERNEL_MUL = _OnVectors(
 
 def call_kernel_mul(session: Session, module: Module, x: np.ndarray, y: np.ndarray, seconds: float) -> np.ndarray:
     """An element that nothing wrote comes back as poison, as in an output that a check provides."""
+    session.call("opbook_keep_downloads")
     session.call(KERNEL_MUL.entry("f32"), len(x), module=module, data=x.tobytes() + y.tobytes(), seconds=seconds)
     z = np.frombuffer(session.reply, np.float32)
     session.call("opbook_synchronize", seconds=seconds)
     return np.where(z.view(np.uint32) == _NEVER_WRITTEN, poisoned(z.shape, z.dtype), z)
+
+
+def bytes_not_downloaded(session: Session, z: np.ndarray) -> int:
+    """How much of `kernel_mul`'s result is not among the values that kernels stored and the host then copied back."""
+    session.call("opbook_downloads")
+    return z.itemsize * int(np.count_nonzero(~np.isin(z.view(np.uint32), np.frombuffer(session.reply, np.uint32))))
