@@ -22,12 +22,13 @@ DEVICES = {
 
 # An ordinary build: -O2 and no sanitizer.
 BARE = """
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
+from opbook.devices import target_of
 from opgrader.tasks import TASKS
 
 def compile_bare(name, device):
     task = TASKS[name]
-    build(task.answer_in(task.cells_in(globals())), task.functions, Target(device, checked=False))
+    build(task.answer_in(task.cells_in(globals())), task.functions, target_of(device, checked=False))
 """
 # What a notebook's first cells pay for, once.
 START = """
@@ -36,7 +37,7 @@ from opbook.native.compile import prebuilt
 from opgrader.tasks import ASSIGNMENTS, choose_device
 
 choose_device(ASSIGNMENTS[{!r}][0], "auto")  # looks for a card, with its vendor's compiler
-prebuilt(Target({!r}))
+prebuilt(target_of({!r}))
 """
 
 

@@ -13,8 +13,9 @@ os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 
 from numba import cuda
 
+from opbook.devices import target_of
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.functions import launcher
 from opbook.native.session import Session
 
@@ -68,7 +69,7 @@ def on_numba(x: np.ndarray) -> np.ndarray:
 
 
 def on_opbook(checked: bool) -> Callable[[np.ndarray], np.ndarray]:
-    session = Session(target := Target("nvidia-sim", checked))
+    session = Session(target := target_of("nvidia-sim", checked))
     module = session.load(build(Cell(SOURCE), [ROW_SUMS], target))
 
     def run(x: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 from textwrap import dedent
 
+from opbook.devices import target_of
 from opbook.native.cell import Cells
-from opbook.native.compile import Target
 from opbook.native.program import run_program
 
 # `x` is 64 floats on the device, all 0.
@@ -28,7 +28,7 @@ def around(body, launch="1, 64", after=""):
 
 
 def run(source, device="nvidia-sim", checked=True, seconds=10, tracing=False):
-    return run_program(Cells().with_headers(dedent(source)), Target(device, checked), seconds, tracing)
+    return run_program(Cells().with_headers(dedent(source)), target_of(device, checked), seconds, tracing)
 
 
 def printed(source, *arguments, **options):

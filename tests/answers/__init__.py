@@ -3,6 +3,7 @@
 from answers import (
     ascend_wrong,
     bang_wrong,
+    cpp_forbidden,
     cpp_right,
     cuda_wrong,
     model_right,
@@ -17,6 +18,15 @@ from answers import (
 RIGHT = [answer for each in (runtime_right, ops_right, model_right, cpp_right) for answer in each.ANSWERS]
 WRONG = [
     answer
-    for each in (runtime_wrong, ops_wrong, model_wrong, cuda_wrong, ascend_wrong, sparse_wrong, bang_wrong)
+    for each in (
+        runtime_wrong,
+        ops_wrong,
+        model_wrong,
+        cuda_wrong,
+        ascend_wrong,
+        sparse_wrong,
+        bang_wrong,
+        cpp_forbidden,
+    )
     for answer in each.ANSWERS
 ]

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from opbook import Fault
+from opbook.devices import target_of
 from opbook.devices.ascend.functions import on_a_stream, on_whole_arrays
 from opbook.devices.ascend.picture import show_timeline
 from opbook.devices.ascend.timeline import COPY_IN, VECTOR
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.session import Session
 from programs import on_a_core
 
@@ -115,7 +116,7 @@ def test_every_mode_of_cast_picks_the_right_neighbour(name, dtype):
     by_mode = [nearest, below, above, np.where(share == 0.5, outwards, nearest), inwards, *[odd] * (name == "f16")]
 
     function = on_a_stream("narrow", "T* out, float* x", "int mode, n", on_whole_arrays)
-    session = Session(target := Target(USUAL))
+    session = Session(target := target_of(USUAL))
     module = session.load(build(Cell(CAST), [function], target))
     for mode, right in enumerate(by_mode, 1):
         got = session.run_on_arrays(module, function, name, {"out": np.zeros(4096, dtype)}, {"x": x, "mode": mode})

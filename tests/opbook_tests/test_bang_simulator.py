@@ -9,8 +9,9 @@ import pytest
 
 import opbook
 import opgrader
+from opbook.devices import target_of
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.functions import launcher
 from opbook.native.session import Session
 from programs import run
@@ -128,7 +129,7 @@ def test_each_way_of_rounding(name, call, dtype):
     template <typename T> void narrow(T* out, float* x, int64_t n, cnrtQueue_t queue) {{
         kernel<<<{{1, 1, 1}}, cnrtFuncTypeBlock, queue>>>(out, x); }}"""
     function = launcher("narrow", "T* out, float* x", "n", lambda out, x: (out, x, 0), "cnrtQueue_t")
-    session = Session(Target(MLU))
-    module = session.load(build(Cell(source), [function], Target(MLU), [name]))
+    session = Session(target_of(MLU))
+    module = session.load(build(Cell(source), [function], target_of(MLU), [name]))
     got = session.run_on_arrays(module, function, name, {"out": np.zeros((4, 2048), dtype)}, {"x": x})["out"]
     assert not session.faults and np.array_equal(got.astype(np.float32), np.array(list(expected.values()), np.float32))

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from opbook import DeviceError
+from opbook.devices import target_of
 from opbook.native.build import Compiler, host_compiler
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.functions import launcher
 from opbook.native.session import Session
 from programs import around, printed, run
@@ -130,7 +131,7 @@ def test_half_conversions_are_numpys(each_compiler, dtype, name):
         x = ((low + high) / 2).astype(np.float32)
         x = (x.view(np.int32) + np.tile(np.int32([0, -1, 0, 1]), 2**16)).view(np.float32)
         x[::4] = low[::4]
-        session = Session(target := Target("nvidia-sim"))
+        session = Session(target := target_of("nvidia-sim"))
         module = session.load(build(Cell(source), [convert], target))
         outputs = {"narrow": np.empty_like(halves), "wide": np.empty_like(x)}
         got = session.run_on_arrays(module, convert, name, outputs, {"x": x, "h": halves})

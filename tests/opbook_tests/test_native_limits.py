@@ -11,9 +11,9 @@ import pytest
 from opbook.core import cache
 from opbook.core.errors import Fault, Trouble
 from opbook.core.messages import Message
+from opbook.devices import target_of
 from opbook.native import backstop, build, compile, worker
 from opbook.native.cell import Cell
-from opbook.native.compile import Target
 from opbook.native.functions import Function
 from opbook.native.messages import decode, part
 from opbook.native.session import Session
@@ -74,7 +74,7 @@ def test_a_simulators_message_is_data():
 
 @pytest.fixture
 def session(quick_ticks):
-    session = Session(Target("nvidia-sim"))
+    session = Session(target_of("nvidia-sim"))
     yield session
     session.close()
 
@@ -110,7 +110,7 @@ def test_a_cells_own_writes_are_not_taken_for_replies():
 
 @pytest.mark.slow
 def test_what_is_prebuilt_serves_another_cache_through_links(each_compiler, tmp_path, monkeypatch):
-    _, header = files = compile.prebuilt(Target("nvidia-sim"))
+    _, header = files = compile.prebuilt(target_of("nvidia-sim"))
     assert {path.parent for path in files} == {cache.folder()}
     monkeypatch.setenv(cache.VARIABLE, str(tmp_path))
     for path in files:
@@ -148,5 +148,5 @@ def test_what_is_prebuilt_serves_another_cache_through_links(each_compiler, tmp_
 )
 def test_what_would_get_past_the_sanitizer_is_refused(source, what):
     with pytest.raises(Fault, match=f"{what}.* is not allowed") as raised:
-        compile.build(Cell(source), [Function("f")], Target("nvidia-sim"))
+        compile.build(Cell(source), [Function("f")], target_of("nvidia-sim"))
     assert raised.value.kind == "forbidden" and raised.value.line in (2, None)

@@ -6,9 +6,9 @@ import pytest
 
 from answers.answer import Answer, edit, solution
 from opbook import DeviceError, Fault
-from opbook.devices import all_devices
+from opbook.devices import all_devices, target_of
 from opbook.devices.cuda.platforms import PLATFORMS
-from opbook.native.compile import Target, build, prebuilt
+from opbook.native.compile import build, prebuilt
 from opbook.native.session import find_card
 from opgrader.catalog import TASKS, choose_device
 from opgrader.tasks import cuda
@@ -19,7 +19,7 @@ needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not in
 
 def built(task, device, source=None):
     cells = task.cells_in(Answer(task.id, "", source or solution(task.id)).namespace)
-    return build(task.answer_in(cells), task.functions, Target(device))
+    return build(task.answer_in(cells), task.functions, target_of(device))
 
 
 @needs_nvcc
@@ -39,8 +39,8 @@ def test_nvccs_errors_are_on_the_students_line():
 
 @needs_nvcc
 def test_with_nvcc_and_no_card_auto_is_the_simulator():
-    assert prebuilt(Target("nvidia"))[0].is_file()
-    if find_card("nvidia")[0]:
+    assert prebuilt(target_of("nvidia"))[0].is_file()
+    if find_card(target_of("nvidia"))[0]:
         pytest.skip("this machine has a card")
     assert choose_device(TASKS["cuda.add"], "auto") == "nvidia-sim"
     with pytest.raises(DeviceError, match=r"finds no card.*nvidia-sim simulates it"):

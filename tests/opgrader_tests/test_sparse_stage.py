@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from answers.answer import Answer, edit, solution
 from commands import opbook_json
+from opbook.devices import target_of
 from opbook.devices.ascend.chips import CHIPS
-from opbook.native.compile import Target
 from opbook.native.program import run_program
 from opbook.runners import wire
 from opgrader import catalog
@@ -32,7 +32,7 @@ def checked(task, device):
 
 def demo(source, **options):
     cells = lessons.load_answers(catalog.solved(A))["ascendc_cells"]
-    return run_program(cells.with_headers(cpp_cells.parse(source).text), Target("ascend950-sim"), 10, **options)
+    return run_program(cells.with_headers(cpp_cells.parse(source).text), target_of("ascend950-sim"), 10, **options)
 
 
 @slow

@@ -13,8 +13,8 @@ from typing import TypeVar
 from opbook.core import progress
 from opbook.core.errors import Trouble
 from opbook.core.messages import Message
-from opbook.devices import all_devices, simulator_of
-from opbook.native.compile import Target, build_server
+from opbook.devices import all_devices, simulator_of, target_of
+from opbook.native.compile import prebuilt
 from opbook.runners import wire
 from opbook.runners.request import Request, failure
 from opbook.runners.rules import OUT_OF_REACH
@@ -87,7 +87,7 @@ def _attempt(order: Order, inputs: bytes, setting: Setting, builds: Builds) -> A
         variables, policy = dict(os.environ), None
         if setting.sandbox:
             # What opbook alone builds is built once, out here. What is built in there serves the same answer only.
-            shared = [build_server(Target(device)) for device in _devices(request) if is_cpp]
+            shared = [path for device in _devices(request) if is_cpp for path in prebuilt(target_of(device))]
             _fill_cache(folder, shared, builds)
             variables, packages = environment(folder.scratch), [*OUT_OF_REACH, *order.hidden_packages]
             policy = setting.sandbox.policy(folder.scratch, setting.limits, _devices(request), packages, shared)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opbook.core.dtypes import is_poison
+from opbook.core.messages import Message
 from opgrader.judging.results import Finding
 
 
@@ -29,8 +30,14 @@ def compare(name: str, got: np.ndarray, reference: Reference) -> Iterator[Findin
         return
     wanted, written = ~np.isnan(reference.values), ~is_poison(got)
     if (missing := wanted & ~written).any():
-        count = f"{missing.sum()} of {wanted.sum()} values were not"
-        yield Finding("unwritten", f"{_element(name, _first(missing))} was never stored; {count}")
+        text = Message(
+            "{element} was never stored; {missing} of {total} values were not",
+            id="unwritten",
+            element=_element(name, _first(missing)),
+            missing=int(missing.sum()),
+            total=int(wanted.sum()),
+        )
+        yield Finding("unwritten", text)
     if (stray := written & ~wanted).any():
         count = f"{stray.sum()} such elements changed"
         yield Finding("wrong-value", f"{_element(name, _first(stray))} is outside the view but was written; {count}")

@@ -76,7 +76,7 @@ class Task:
     runner: str  # "module:name", in opbook.runners
     parts: tuple["Task", ...] = ()  # the earlier tasks whose compiled answers it runs
     given: tuple[Callable[[], Program], ...] = ()  # known-good parts, for what it does not grade
-    beyond: Mapping[str, str] = field(default_factory=dict)  # for a device that cannot do it, why not
+    beyond: Mapping[str, Text] = field(default_factory=dict)  # for a device that cannot do it, why not
     revision: str = ""  # of a course's own task file
 
     # Of an answer in Python.

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any, NoReturn
 
 from opbook.core import progress
-from opbook.devices import languages, simulator_of
+from opbook.devices import languages, simulator_of, target_of
 from opbook.native.cell import HEADER_NAME, Cell, Cells, tidy
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.functions import MAIN
 from opbook.native.language import Language
 from opgrader.catalog import TASKS, choose_device
@@ -61,7 +61,7 @@ def run_cell(language: Language, line: str, body: str, namespace: dict[str, Any]
     if MAIN.defined_in(cell.text):
         _run_main(cell, device, options.show)
     elif not tasks:
-        build(cell, (), Target(simulator_of(device)))
+        build(cell, (), target_of(simulator_of(device)))
     for task in tasks:  # as its check will, which then finds it built
         compile_answer(task, cells, simulator_of(choose_device(task, options.device)))
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from opbook import Fault
 from opbook.core import watchdog
 from opbook.core.pictures import Picture
-from opbook.devices import all_devices, simulator_of
+from opbook.devices import all_devices, simulator_of, target_of
 from opbook.native.cell import Cell, Cells, includes
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.functions import MAIN
 from opbook.native.language import Language
 from opbook.native.program import run_program
@@ -27,17 +27,17 @@ def choose_for(cell: Cell, language: Language, wanted: str) -> str:
 
 def compile_answer(task: Task, cells: Cells, device: str) -> None:
     """Raises a Fault unless it compiles for every dtype."""
-    for built in builds(cpp_cells.answer_in(cells, task), task.functions, Target(device)).values():
+    for built in builds(cpp_cells.answer_in(cells, task), task.functions, target_of(device)).values():
         if isinstance(built, Fault):
             raise built
 
 
 def run_main(cell: Cell, device: str, drawing: bool = False) -> tuple[str, Report | None, Picture | None]:
     """What it printed, any findings and any picture. What the simulator finds fault with is not run on a card."""
-    simulator = Target(simulator_of(device))
+    simulator = target_of(simulator_of(device))
     run = simulated = run_program(cell, simulator, watchdog.LOOP_SECONDS, drawing)
     if device != simulator.device and not run.faults:
-        run = run_program(cell, Target(device), watchdog.LOOP_SECONDS)
+        run = run_program(cell, target_of(device), watchdog.LOOP_SECONDS)
     else:
         device = simulator.device
     picture = simulator.language.picture(simulated.trace, simulator.device) if simulated.trace else None
@@ -55,7 +55,7 @@ def run_files(paths: Sequence[Path], wanted: str) -> tuple[str, Report | None]:
     try:
         if any(map(MAIN.defined_in, cell.files.values())):
             return run_main(cell, device)[:2]
-        build(cell, (), Target(device))
+        build(cell, (), target_of(device))
     except Fault as fault:
         return "", _report([fault], device)
     return f"It compiles for {_described(device)}. There is no main to run.\n", None

@@ -23,7 +23,7 @@ def write_skeleton(name: str, arch: str, model: str, folder: Path) -> tuple[list
         raise UsageError(f"There is no architecture {arch!r}. The architectures are: {', '.join(devices)}.")
     if model not in models:
         raise unknown("model", model, models)
-    if lack := (chip := CHIPS[devices[arch]]).why_not(models[model]):
+    if lack := str((chip := CHIPS[devices[arch]]).why_not(models[model])):
         raise UsageError(f"{lack[0].upper()}{lack[1:]}.")
 
     templates = Environment(

@@ -6,11 +6,13 @@ from typing import Any
 
 from opbook.core.draws import Rng, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, bf16, f16
+from opbook.core.messages import Message
 from opbook.devices.bang.language import BANG_C
 from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, flattened
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Judge, Task
-from opgrader.tasks.native.launcher_task import advising, judge_launcher
+from opgrader.tasks.native.advice import Advice, advising, both, says
+from opgrader.tasks.native.launcher_task import judge_launcher
 from opgrader.tasks.native.vector_task import IN_FLOAT, by_vector_calls, rounding_mistakes
 from opgrader.tasks.ops import add, rms_norm
 
@@ -27,24 +29,26 @@ _ADVICE = {
     "The destination comes first.",
     "misaligned": "cut an array only between its elements.",
 }
-_ADVICE_BY_PATTERN = {
-    r"it (?:reads|writes) (?:a|b|x|weight|out)\[.* has": "a copy runs past the caller's array. Check where it starts, "
+_ADVICE_BY_MESSAGE: Advice = {
+    both(
+        says("stray-access"), says("past-array", {"a", "b", "x", "weight", "out"})
+    ): "a copy runs past the caller's array. Check where it starts, "
     "and the last tile's count. __memcpy counts bytes, and all else elements.",
-    "part of its source": "a float takes twice the room of a half, so widen into another array.",
-    "whole lines": "round the count up, and fill what that adds with zeros. __bang_sum takes any count.",
-    "is launched with dim": "set all three of x, y and z, and round the number of tasks up.",
-    "cores at a time": "use cnrtFuncTypeBlock, which takes any number of tasks.",
+    "overlap": "a float takes twice the room of a half, so widen into another array.",
+    "whole-lines": "round the count up, and fill what that adds with zeros. __bang_sum takes any count.",
+    "task-count": "set all three of x, y and z, and round the number of tasks up.",
+    "union": "use cnrtFuncTypeBlock, which takes any number of tasks.",
 }
 _LONG = "more than a tile"
 _TASKS = 8  # as the lesson launches
 _ROUNDINGS = {
-    mode: f"a conversion that ends in _{ending} rounds {way}. To nearest even is _rn."
+    mode: Message("a conversion that ends in _{ending} rounds {way}. To nearest even is _rn.", ending=ending, way=way)
     for mode, ending, way in [("trunc", "tz", "towards zero"), ("floor", "dn", "down"), ("ceil", "up", "up")]
 }
 
 
 def bang_task(name: str, points: float, formula: Formula, *goals: Judge) -> Task:
-    advise = advising(_ADVICE, _ADVICE_BY_PATTERN)
+    advise = advising(_ADVICE, _ADVICE_BY_MESSAGE)
     spec = formula.spec(judge=partial(judge_launcher, formula), goals=(by_vector_calls, *goals), advise=advise)
     return Task(id=f"bang.{name}", points=points, spec=spec, runner="bang:launcher", language=BANG_C)
 
@@ -53,8 +57,8 @@ def every_step_by_vector_calls(case: Case, observed: Any) -> Iterator[Finding]:
     """A long row is squared, summed, scaled and weighted. The end of a sum may be left to the scalar unit."""
     out = observed["outputs"]["out"]
     if out.shape[1] >= 4096 and (passes := observed["computed"] / out.size) < 3.5:
-        problem = f"vector calls make only {passes:.0f} of the 4 steps: the squares, their sum and two products"
-        yield Finding("forbidden", f"{problem}. The arithmetic is the vector unit's")
+        problem = "vector calls make only {passes:.0f} of the 4 steps: the squares, their sum and two products. {rule}"
+        yield Finding("forbidden", Message(problem, passes=passes, rule="The arithmetic is the vector unit's"))
 
 
 def add_draws(rng: Rng, dtype: DType) -> Iterator[Draw]:

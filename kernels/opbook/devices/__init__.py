@@ -5,11 +5,12 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from opbook.native.language import Language
-    from opbook.native.toolchain import Toolchain
+from opbook.core.errors import DeviceError
+from opbook.native.build import host_compiler
+from opbook.native.language import Language
+from opbook.native.target import Target
+from opbook.native.toolchain import Toolchain
 
 SIM = "-sim"
 
@@ -21,8 +22,8 @@ class Device:
     describe: Callable[[], str]
     why_not: Callable[[], str] = str  # why it cannot be used on this machine, or ""
     tried: str = "run on hardware"  # how far opbook's own tests have taken it
-    language: "Language | None" = None  # if it is programmed in C++
-    toolchain: "Toolchain | None" = None  # and is real
+    language: Language | None = None  # if it is programmed in C++
+    toolchain: Toolchain | None = None  # and is real
 
 
 @cache
@@ -32,10 +33,31 @@ def all_devices() -> dict[str, Device]:
     return {device.name: device for device in sorted(devices, key=lambda device: device.language is not None)}
 
 
-def languages() -> dict[str, "Language"]:
+def languages() -> dict[str, Language]:
     """By their cells' magic."""
     return {device.language.magic: device.language for device in all_devices().values() if device.language}
 
 
 def simulator_of(device: str) -> str:
     return device.removesuffix(SIM) + SIM
+
+
+def target_of(device: str, checked: bool = True) -> Target:
+    """For a device that is programmed in C++."""
+    found = all_devices()[device]
+    assert found.language
+    return Target(device, found.language, found.toolchain, checked)
+
+
+def simulator(name: str, description: str, language: Language) -> Device:
+    return Device(
+        name, True, lambda: f"{description}. {_why_no_compiler()}".strip(" ."), _why_no_compiler, "simulated", language
+    )
+
+
+def _why_no_compiler() -> str:
+    try:
+        host_compiler()
+    except DeviceError as error:
+        return str(error)
+    return ""

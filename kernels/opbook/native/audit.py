@@ -45,7 +45,7 @@ _IMPORTS = re.compile(
       | __once_proxy | __gmon_start__ | _ITM_\w+ | __(?:u?div|u?mod|mul|pow|float|fix|popcount)[a-z]+\d?
       | operator\ (?:new|delete).* | (?:typeinfo|vtable)\ for\ (?!std::|__gnu).*
       | (?!.*(?:filebuf|fstream|basic_file|filesystem|thread)).*\bstd::.*
-      | opbook_(?:dynamic_shared|acl_malloc|acl_malloc_host|cnrt_malloc)""",
+      | opbook_dynamic_shared | opbook_[a-z]+_malloc.*""",
     re.VERBOSE,
 )
 _HOOKS = re.compile(r"__(?:tsan|ubsan|wrap)_\w+")

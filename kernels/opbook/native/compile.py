@@ -5,22 +5,19 @@ import shutil
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from opbook.core.cache import cached, path_of
 from opbook.core.errors import DeviceError, Fault
 from opbook.core.messages import Message
-from opbook.devices import all_devices
 from opbook.native import audit
-from opbook.native.build import COMPILE_SECONDS, SERVER, Compiler, Overdue, Refused, digest_of, host_compiler
+from opbook.native.build import COMPILE_SECONDS, SERVER, Compiler, Overdue, Refused, digest_of
 from opbook.native.cell import MAIN_FILE, Cell
 from opbook.native.diagnostics import GLUE_FILE, Library, compile_fault
 from opbook.native.functions import MAIN, Function
-from opbook.native.language import Language
 from opbook.native.rewrite import for_the_host
-from opbook.native.toolchain import Toolchain
+from opbook.native.target import Target
 from opbook.native.worker import ANCHOR
 
 # A fortified longjmp refuses to change stacks.
@@ -54,34 +51,6 @@ _GLUE = f"""
 union opbook_word {{ int64_t integer; double real; void* pointer; }};
 #define OPBOOK_CALL(name) extern "C" __attribute__((visibility("default"))) int64_t name(const opbook_word* words)
 OPBOOK_CALL({ANCHOR}) {{ return OPBOOK_LAST_ERROR; }}"""
-
-
-@dataclass(frozen=True)
-class Target:
-    """`checked` is for a simulator, and turns on the sanitizer."""
-
-    device: str
-    checked: bool = True
-
-    @property
-    def simulated(self) -> bool:
-        return all_devices()[self.device].simulated
-
-    @property
-    def language(self) -> Language:
-        language = all_devices()[self.device].language
-        assert language
-        return language
-
-    @property
-    def toolchain(self) -> Toolchain:
-        toolchain = all_devices()[self.device].toolchain
-        assert toolchain
-        return toolchain
-
-    @property
-    def compiler(self) -> Compiler:
-        return host_compiler() if self.simulated else self.toolchain.find()[0]
 
 
 def build(cell: Cell, functions: Sequence[Function], target: Target, dtypes: Sequence[str] = ()) -> Library:
@@ -181,6 +150,7 @@ def _for_hardware(cell: Cell, glue: str, target: Target) -> Path:
 def _with_toolchain(target: Target, files: dict[str, str], arguments: list[str]) -> Path:
     """`files` has the device code as MAIN_FILE."""
     toolchain = target.toolchain
+    assert toolchain
     compiler, home = toolchain.find()
     flags = ["-std=c++17", "-O3", "-include", toolchain.renamed(target.language.header), *toolchain.flags]
     flags += [*arguments, *toolchain.language, MAIN_FILE, *toolchain.libraries, "-ldl", "-o", "built"]

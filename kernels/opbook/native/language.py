@@ -5,10 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from opbook.core.errors import DeviceError
 from opbook.core.pictures import Picture
-from opbook.devices import Device
-from opbook.native.build import host_compiler
 from opbook.native.cell import Cell
 from opbook.native.rewrite import Step
 from opbook.native.worker import Worker
@@ -51,17 +48,3 @@ class Language(ABC):
 
     def check_text(self, cell: Cell, device: str) -> None:  # noqa: B027 - most have nothing to add
         """Raises a `compile` Fault for what the host's compiler took and the vendor's would not."""
-
-
-def simulator(name: str, description: str, language: Language) -> Device:
-    return Device(
-        name, True, lambda: f"{description}. {_why_no_compiler()}".strip(" ."), _why_no_compiler, "simulated", language
-    )
-
-
-def _why_no_compiler() -> str:
-    try:
-        host_compiler()
-    except DeviceError as error:
-        return str(error)
-    return ""

@@ -6,10 +6,11 @@ from typing import Any
 from opbook.core.errors import Fault
 from opbook.core.messages import Message
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.functions import MAIN
 from opbook.native.messages import part
 from opbook.native.session import Session
+from opbook.native.target import Target
 
 
 @dataclass(frozen=True)

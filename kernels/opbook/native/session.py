@@ -8,8 +8,9 @@ import numpy as np
 
 from opbook.core.errors import DeviceError, Fault
 from opbook.core.messages import Message
-from opbook.native.compile import Target, prebuilt
+from opbook.native.compile import prebuilt
 from opbook.native.functions import Function
+from opbook.native.target import Target
 from opbook.native.worker import Module, Worker
 
 # A kind that begins so is no fault by itself, as when the value may be thrown away. It explains a wrong result.
@@ -95,10 +96,10 @@ def without_notes(faults: Sequence[Fault]) -> list[Fault]:
 
 
 @cache
-def find_card(device: str) -> tuple[str, str]:
+def find_card(target: Target) -> tuple[str, str]:
     """The name of the platform's first card here. Or "", and why there is none."""
     try:
-        session = Session(Target(device))
+        session = Session(target)
     except DeviceError as error:
         return "", str(error)
     try:

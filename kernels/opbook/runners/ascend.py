@@ -3,10 +3,12 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from opbook.core import watchdog
 from opbook.core.errors import Fault
 from opbook.core.messages import Message
-from opbook.devices.ascend.functions import call_kernel_mul
+from opbook.devices.ascend.functions import bytes_not_downloaded, call_kernel_mul
 from opbook.devices.ascend.language import ASCEND_C
 from opbook.devices.ascend.port import ascend_port
 from opbook.devices.ascend.timeline import COPY_IN, VECTOR
@@ -27,7 +29,7 @@ _TALLY = "computed", "multiplied", "in_registers", "by_threads", "threads", "cop
 def examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
     session.call("opbook_ascend_tally")
     tally = dict(zip(_TALLY, map(int, session.reply.split()), strict=True))
-    cores = ASCEND_C.trace(session).cores if inputs.get("counted") else []
+    cores = ASCEND_C.trace(session, session.target.device).cores if inputs.get("counted") else []
     return tally | {
         "cycles": sum(core.cycles for core in cores),
         "copying": sum(core.busy(COPY_IN) for core in cores),
@@ -48,7 +50,7 @@ def _on_vectors(session: Session, library: Library, function: Function, inputs: 
     z = call_kernel_mul(session, session.load(library), x, y, watchdog.LOOP_SECONDS)
     if len(z) != len(x):
         raise Fault("wrong-value", Message("kernel_mul returns {got} elements, expected {n}", got=len(z), n=len(x)))
-    return {"z": z}
+    return {"z": z, "not_downloaded": np.array(bytes_not_downloaded(session, z))}
 
 
 def _port(cells: dict[str, Cell], request: Request) -> tuple[Port, Session]:

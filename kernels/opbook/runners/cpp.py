@@ -6,10 +6,10 @@ from typing import Any
 
 from opbook.core.dtypes import DTYPES
 from opbook.core.errors import Fault
-from opbook.devices import simulator_of
+from opbook.devices import simulator_of, target_of
 from opbook.inference.ops import Ops, Port
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.session import Session
 from opbook.runners.model import upload_model
 from opbook.runners.outcomes import Outcome, as_fault
@@ -40,8 +40,8 @@ def simulated_first(runner: Runner, request: Request) -> Iterator[Outcome]:
 
 def toolchain(request: Request) -> Iterator[Outcome]:
     """Builds and loads an empty cell, so that a broken compiler is not taken for a student's mistake."""
-    session = Session(Target(request.device))
-    session.load(build(Cell(""), (), Target(request.device)))
+    session = Session(target_of(request.device))
+    session.load(build(Cell(""), (), target_of(request.device)))
     session.close()
     yield from ()
 

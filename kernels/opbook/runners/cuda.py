@@ -6,13 +6,15 @@ from functools import partial
 from typing import Any
 
 from opbook.core import watchdog
+from opbook.core.errors import Trouble
+from opbook.devices import target_of
 from opbook.devices.cuda.counters import Trace
 from opbook.devices.cuda.platforms import platform_of
 from opbook.devices.cuda.port import cuda_port
 from opbook.devices.cuda.runtime import CudaRuntime
 from opbook.inference.ops import Port
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build
+from opbook.native.compile import build
 from opbook.native.session import Session
 from opbook.runners import cuda_probes
 from opbook.runners.cpp import cells_in, ported_model, simulated_first
@@ -27,7 +29,7 @@ RUNTIME = "cuda.runtime"
 
 def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
     """A case that is "counted" names the counter that it is scored on."""
-    trace, counted = Trace.of(session), inputs.get("counted")
+    trace, counted = Trace.of(session, session.target.device), inputs.get("counted")
     uses_warps = cell.mentions("__shfl|__ballot|__syncwarp|warpSize")
     return {
         "lanes": platform_of(session.target.device).profile.lanes if uses_warps else 0,
@@ -39,11 +41,13 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
 
 
 def _runtime(request: Request) -> Iterator[Outcome]:
-    library = build(cells_in(request)[RUNTIME], FUNCTIONS[RUNTIME], target := Target(request.device))
+    library = build(cells_in(request)[RUNTIME], FUNCTIONS[RUNTIME], target := target_of(request.device))
     for lines in request.inputs:
         with contextlib.closing(Session(target)) as session:
             seen = perform(lines, cuda_probes, {"runtime": CudaRuntime(session, library, watchdog.LOOP_SECONDS)})
         print(session.take_printed(), end="")
+        if isinstance(session.death, Trouble):
+            raise session.death
         if session.death and session.death.kind in ("timeout", "unanswered"):
             yield Outcome(faults=(session.death,))
             if session.death.kind == "timeout":
@@ -53,7 +57,7 @@ def _runtime(request: Request) -> Iterator[Outcome]:
 
 
 def _port(cells: dict[str, Cell], request: Request) -> tuple[Port, Session]:
-    port = cuda_port(Target(request.device), cells[RUNTIME], by_name(cells), watchdog.LOOP_SECONDS)
+    port = cuda_port(target_of(request.device), cells[RUNTIME], by_name(cells), watchdog.LOOP_SECONDS)
     return port, port.runtime.session
 
 

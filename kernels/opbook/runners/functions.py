@@ -5,6 +5,7 @@ from typing import Any
 
 from opbook.devices.ascend import functions as ascend
 from opbook.devices.ascend import sparse
+from opbook.devices.bang import language as bang
 from opbook.devices.cuda import functions as cuda
 from opbook.native.functions import Function, launcher
 
@@ -24,16 +25,6 @@ _ROW_SUMS = launcher("row_sums", "float* out, const float* x", "rows, d", lambda
 _COSH = ascend.on_a_stream("cosh_custom", "float* out, const float* x", "n", ascend.on_whole_arrays)
 _DIV = ascend.on_a_stream(
     "div_bf16", "bfloat16_t* out, const bfloat16_t* a, const bfloat16_t* b", "n", ascend.on_whole_arrays
-)
-_BANG_ADD = launcher(
-    "add", "T* out, const T* a, const T* b", "n", lambda out, a, b: (out, a, b, out.size), "cnrtQueue_t"
-)
-_BANG_RMS_NORM = launcher(
-    "rms_norm",
-    "T* out, const T* x, const T* weight",
-    "rows, d, float eps",
-    lambda out, x, weight, eps: (out, x, weight, *x.shape, float(eps)),
-    "cnrtQueue_t",
 )
 
 FUNCTIONS: dict[str, tuple[Function, ...]] = {
@@ -55,8 +46,7 @@ FUNCTIONS: dict[str, tuple[Function, ...]] = {
     "sparse.spmm": (sparse.SPMM,),
     "sparse.balance": (sparse.BALANCE,),
     "sparse.library": (sparse.SPMV,),
-    "bang.add": (_BANG_ADD,),
-    "bang.rms_norm": (_BANG_RMS_NORM,),
+    **{f"bang.{name}": (function,) for name, function in bang.OPERATORS.items()},
 }
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from opbook.core import watchdog
 from opbook.core.dtypes import poisoned
 from opbook.core.errors import Fault
-from opbook.devices import simulator_of
+from opbook.devices import simulator_of, target_of
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build, build_all
+from opbook.native.compile import build, build_all
 from opbook.native.diagnostics import Library
 from opbook.native.functions import Function
 from opbook.native.session import NOTE, Session, without_notes
+from opbook.native.target import Target
 from opbook.runners.cpp import cells_in, simulated_first
 from opbook.runners.functions import FUNCTIONS
 from opbook.runners.outcomes import Outcome, as_fault
@@ -59,18 +60,18 @@ class LauncherRunner:
 
     def trace(self, request: Request) -> Any:
         """The language's trace of the request's one case, on a simulator."""
-        ((key, cell),), target = cells_in(request).items(), Target(simulator_of(request.device))
+        ((key, cell),), target = cells_in(request).items(), target_of(simulator_of(request.device))
         library = build(cell, FUNCTIONS[key], target)
         with contextlib.closing(Session(target)) as session:
             self.call(session, library, FUNCTIONS[key][0], request.inputs[0], True)
-            return target.language.trace(session)
+            return target.language.trace(session, target.device)
 
     def _run(self, request: Request) -> Iterator[Outcome]:
-        ((key, cell),), is_simulated = cells_in(request).items(), Target(request.device).simulated
+        ((key, cell),), is_simulated = cells_in(request).items(), target_of(request.device).simulated
         devices = [one.get("profile", request.device) if is_simulated else request.device for one in request.inputs]
         with contextlib.suppress(Fault):  # it is met again in its turn
-            build_all([(cell, FUNCTIONS[key], Target(device)) for device in dict.fromkeys(devices)])
-        built = {device: builds(cell, FUNCTIONS[key], Target(device)) for device in dict.fromkeys(devices)}
+            build_all([(cell, FUNCTIONS[key], target_of(device)) for device in dict.fromkeys(devices)])
+        built = {device: builds(cell, FUNCTIONS[key], target_of(device)) for device in dict.fromkeys(devices)}
         for libraries in built.values():
             if len(faults := [each for each in libraries.values() if isinstance(each, Fault)]) == len(libraries):
                 raise faults[0]
@@ -80,7 +81,7 @@ class LauncherRunner:
                 if isinstance(library := built[device][one["dtype"]], Fault):
                     yield Outcome(faults=(library,))
                     continue
-                session = sessions[device] = sessions.get(device) or Session(Target(device))
+                session = sessions[device] = sessions.get(device) or Session(target_of(device))
                 outcome = self._run_case(session, library, FUNCTIONS[key][0], one)
                 print(session.take_printed(), end="")
                 if self.fresh or outcome.observed is None:  # a fault loses the device's state, as on a real card
@@ -107,12 +108,18 @@ class LauncherRunner:
         faults = session.take_faults()
         if session.target.simulated:
             events, arguments = session.events(), inputs["arguments"]
-            observed |= self.examine(session, library.cell, inputs) | {
+            observed |= {
                 # An embedding can be all copies, by ids that the host has read.
                 "launches": len(events.launches) or "index" in events.downloads,
                 "downloaded": [name for name in events.downloads if arguments[name].dtype.kind != "i"],
+                "not_loaded": [
+                    name for name, count in events.loaded.items() if not count and arguments[name].dtype.kind != "i"
+                ],
+                "not_stored": events.not_stored,
+                "read_by_host": events.read_by_host,
                 "notes": {f.kind.removeprefix(NOTE): f.args[1:] for f in faults[::-1] if f.kind.startswith(NOTE)},
             }
+            observed |= self.examine(session, library.cell, inputs)
         faults = without_notes(faults)
         # A kernel that was never started has left nothing to judge.
         started = not any(fault.kind in ("launch", "capacity") for fault in faults)

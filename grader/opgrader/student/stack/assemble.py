@@ -6,13 +6,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from opbook.core.dtypes import DTYPES, DType
+from opbook.devices import target_of
 from opbook.devices.ascend.language import ASCEND_C
 from opbook.devices.ascend.port import ascend_port
 from opbook.devices.cpu.port import cpu_port
 from opbook.devices.cuda.port import cuda_port
 from opbook.inference.ops import Ops
 from opbook.native.cell import Cells
-from opbook.native.compile import Target
 from opbook.ops.plain import PLAIN
 from opgrader.catalog import ASSIGNMENTS, choose_device, find_assignment, find_device, model_on
 from opgrader.errors import UsageError, unknown
@@ -72,4 +72,4 @@ def ported_ops(runtime: Mapping[str, Any], answers: Answers, dtype: DType, devic
         return Ops(runtime, ascend_port(cpu_port(solutions(OPS)), device, cells)[0], dtype)
     if result_of(COALESCING, answers, device=device).status == "pass":  # then one row goes through matvec
         cells["matvec"] = answer_in(written, COALESCING)
-    return Ops(runtime, cuda_port(Target(device, checked=False), answer_in(written, ported.parts[0]), cells), dtype)
+    return Ops(runtime, cuda_port(target_of(device, checked=False), answer_in(written, ported.parts[0]), cells), dtype)

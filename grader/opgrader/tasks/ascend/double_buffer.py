@@ -6,7 +6,7 @@ from typing import Any
 
 from opbook.core.draws import Rng, normal, odd
 from opbook.core.dtypes import f32
-from opbook.core.messages import Text
+from opbook.core.messages import Message, Text
 from opbook.devices.ascend.timeline import BYTES_A_CYCLE, COPY_IN
 from opgrader.judging.bounds import U32
 from opgrader.judging.formula import Formula, Mistake
@@ -42,7 +42,9 @@ def few_cycles(case: Case, observed: Any) -> Iterator[Finding]:
     if observed["copying"] < FLOOR or observed["copied_out"] < observed["stored"]:
         yield Finding("forbidden", "the data does not all pass through the copy pipes, which are what is counted")
     elif cycles > most:
-        message = f"it takes {cycles:,} cycles in the model, and may take at most {most:,}"
+        message = Message(
+            "it takes {cycles:,} cycles in the model, and may take at most {most:,}", cycles=cycles, most=most
+        )
         yield Finding("wasted-work", message, causes=(_cause(cycles, observed["copying"], observed["computing"]),))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, bf16, f16
+from opbook.core.messages import Message
 from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, flattened
 from opgrader.judging.spec import Case, Task
 from opgrader.tasks.ascend.ascend_task import ADVICE, ascend_spec, ascend_task
@@ -24,7 +25,9 @@ _PAST_THE_END = ADVICE["out-of-bounds"] + " A copy that is rounded up runs past 
 
 _WAYS = {"trunc": "towards zero", "floor": "down", "ceil": "up", "round": "a tie away from zero"}
 _ROUNDINGS = {
-    mode: f"CAST_{mode.upper()} rounds {way}. The model's own rounding, to nearest even, is CAST_RINT."
+    mode: Message(
+        "CAST_{mode} rounds {way}. The model's own rounding, to nearest even, is CAST_RINT.", mode=mode.upper(), way=way
+    )
     for mode, way in _WAYS.items()
 }
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import DTYPES, DType, f32
+from opbook.core.messages import Message
 from opbook.devices.cuda.counters import SECTOR
 from opgrader.judging.formula import Formula, Mistake, Tensor
 from opgrader.judging.results import Finding
@@ -57,7 +58,11 @@ def few_transactions(case: Case, observed: Any) -> Iterator[Finding]:
         fewest, made = case.inputs["arguments"]["weight"].nbytes // SECTOR, observed["transactions"]
         yield from uncounted(fewest, made)
         if made > MOST_TRANSACTIONS * fewest:
-            message = f"reading weight takes {made:,} transactions, {made / fewest:.1f} times the fewest"
+            message = Message(
+                "reading weight takes {made:,} transactions, {ratio:.1f} times the fewest",
+                made=made,
+                ratio=made / fewest,
+            )
             cause = "neighbouring lanes read far apart. In each load, let them read neighbouring elements of one row."
             yield Finding("wasted-work", message, causes=(cause,))
 
@@ -86,10 +91,19 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
         cause = "let a block load a tile of each matrix into shared memory once, for all of its threads to use."
         if reuse >= LEAST_REUSE[TILES]:
             cause = "a block's tile of out must be 64 by 64, so each thread has several sums to keep."
-        message = f"the reuse is {reuse:.3g}, from {loads:,} loads of global memory. It must be at least {least}"
+        message = Message(
+            "the reuse is {reuse:.3g}, from {loads:,} loads of global memory. It must be at least {least}",
+            reuse=reuse,
+            loads=loads,
+            least=least,
+        )
         yield Finding("wasted-work", message, causes=(cause,))
     elif case.group == BANKS and (banks := observed["banks"])[1] > MOST_CONFLICTS * banks[0]:
-        message = f"bank conflicts add {banks[1]:,} passes to {banks[0]:,} requests to shared memory"
+        message = Message(
+            "bank conflicts add {passes:,} passes to {requests:,} requests to shared memory",
+            passes=banks[1],
+            requests=banks[0],
+        )
         cause = (
             "lanes read down a column, whose elements share a bank. Make each row of that tile one longer. "
             "If its length is odd already, neighbouring lanes are several rows apart: give thread t the rows "

@@ -5,11 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from opbook.core.messages import Message
 from opbook.devices.cuda.language import CUDA
 from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Drawing, Task
-from opgrader.tasks.native.launcher_task import advising, draw_trace, fills_a_warp, judge_launcher
+from opgrader.tasks.native.advice import Advice, advising, says
+from opgrader.tasks.native.launcher_task import draw_trace, fills_a_warp, judge_launcher, with_note
 
 ADVICE = {
     "out-of-bounds": "a block at the edge has more threads than there is work, so guard each access. If you do, "
@@ -27,15 +29,17 @@ ADVICE = {
     "launch": "a block has 1 to 1024 threads whatever the input. Let each thread stride over the rest.",
     "device-memory": "the arrays are on the device, where only a launched kernel can use them. Is a <<<...>>> missing?",
 }
-_ADVICE_BY_PATTERN = {
-    "Blocks run in any order": "blocks cannot wait for each other, so give each its own outputs, by blockIdx.",
-    "it writes .* wrote on": "two threads store the same element. Give it one owner: check each thread's start "
+_ADVICE_BY_MESSAGE: Advice = {
+    "other-block": "blocks cannot wait for each other, so give each its own outputs, by blockIdx.",
+    says(
+        "race", "writes", ..., ..., "wrote"
+    ): "two threads store the same element. Give it one owner: check each thread's start "
     "and step, or let only one of them store.",
-    "reads warpSize": "the host can ask, with cudaDeviceGetAttribute(&lanes, cudaDevAttrWarpSize, 0).",
-    "too many to count": "it does far more work than it needs to. Are there more blocks than its tiles call for?",
-    "through a null pointer": "bias is null when the layer has none, so test it before you read it.",
-    "its own mask": "0xffffffff names lanes 0 to 31 only, and so does an unsigned variable. ~0, as an int, names all.",
-    "no blocks": "integer division rounds down. Round the number of blocks up: (n + threads - 1) / threads.",
+    "host-warp-size": "the host can ask, with cudaDeviceGetAttribute(&lanes, cudaDevAttrWarpSize, 0).",
+    "too-many-accesses": "it does far more work than it needs to. Are there more blocks than its tiles call for?",
+    "null-pointer": "bias is null when the layer has none, so test it before you read it.",
+    "outside-mask": "0xffffffff names lanes 0 to 31 only, and so does an unsigned variable. ~0, as an int, names all.",
+    "no-blocks": "integer division rounds down. Round the number of blocks up: (n + threads - 1) / threads.",
 }
 _ABSENT = "launch whole warps, keep every lane in the shuffle, and let those with no element hold a neutral value."
 WIDE = "wide"  # the trait of a case that is known to run with more than 32 lanes
@@ -45,11 +49,12 @@ HIDDEN_32 = "Look for every 32, 31, 16 and 5, and for a block narrower than a wa
 def judge_cuda(formula: Formula, case: Case, observed: Any) -> Iterator[Finding]:
     for finding in judge_launcher(formula, case, observed):
         if finding.kind == "wrong-value" and "absent-lane" in observed["notes"]:
-            message, line, code = observed["notes"]["absent-lane"]
-            finding = replace(finding, line=line, code=code, text=f"{finding.message}. In {message}", causes=(_ABSENT,))
+            finding = replace(with_note(finding, observed["notes"]["absent-lane"]), causes=(_ABSENT,))
         elif finding.kind == "wrong-value" and observed["lanes"] > 32 and WIDE not in case.traits:
-            cause = f"warps have {observed['lanes']} lanes here. If it passes on nvidia-sim, it assumes 32 lanes."
-            finding = replace(finding, causes=(*finding.causes, f"{cause} {HIDDEN_32}"))
+            cause = "warps have {lanes} lanes here. If it passes on nvidia-sim, it assumes 32 lanes. {advice}"
+            finding = replace(
+                finding, causes=(*finding.causes, Message(cause, lanes=observed["lanes"], advice=HIDDEN_32))
+            )
         yield finding
 
 
@@ -57,7 +62,7 @@ def cuda_task(
     task_id: str, points: float, formula: Formula, advice: Mapping[str, str] = ADVICE, **changes: Any
 ) -> Task:
     """`changes` are to its spec."""
-    usual = {"judge": partial(judge_cuda, formula), "advise": advising(advice, _ADVICE_BY_PATTERN)}
+    usual = {"judge": partial(judge_cuda, formula), "advise": advising(advice, _ADVICE_BY_MESSAGE)}
     return Task(
         id=task_id,
         points=points,

@@ -7,9 +7,11 @@ import numpy as np
 
 from opbook.core.draws import Rng, between, normal, odd, rounded
 from opbook.core.dtypes import DType, f32
+from opbook.core.messages import Text
 from opgrader.judging.formula import Draw, Formula, draw, flattened
 from opgrader.judging.spec import Task
 from opgrader.tasks.cuda.launcher_task import ADVICE, cuda_task
+from opgrader.tasks.native.advice import reworded
 from opgrader.tasks.ops import add, argmax, embedding, linear, rms_norm, rope, self_attention, swiglu
 
 Draws = Callable[[Rng, DType], Iterable[Draw]]
@@ -18,21 +20,20 @@ LONGEST_HEAD = 256
 LONG, MANY_KEYS, TAIL = "long", "many keys", "tail"
 CAPPED = "only a very long input goes wrong. A grid of a fixed size needs a grid-stride loop."
 
+# For the arguments of the hints of `2-ops`, which are in Python's terms.
 _IN_CPP = {
-    "-math.inf": "-INFINITY",
-    " // ": " / ",
-    "needs /, not //": "is an integer division, which gives 0. Write 2.0f * j / d",
-    "bias is None": "bias is null",
-    "an f32 variable": "a float",
-    "starts above some of the values": "starts above some of the values, or an empty slot wins a tie",
-    "Start from vals[0]": "Start from -INFINITY, with an index past the end",
+    "minus_infinity": "-INFINITY",
+    "divide": "/",
+    "true_division": "is an integer division, which gives 0. Write 2.0f * j / d",
+    "none": "null",
+    "a_float": "a float",
+    "too_high": "starts above some of the values, or an empty slot wins a tie",
+    "first_best": "-INFINITY, with an index past the end",
 }
 
 
-def in_cpp(hint: str) -> str:
-    for python, cpp in _IN_CPP.items():
-        hint = hint.replace(python, cpp)
-    return hint
+def in_cpp(hint: Text) -> Text:
+    return reworded(hint, _IN_CPP)
 
 
 def long_length(rng: Rng) -> int:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import f32
+from opbook.core.messages import Message
 from opbook.devices.cuda.platforms import SIMULATORS, platform_of
 from opgrader.judging.bounds import sum_error
 from opgrader.judging.formula import Formula
@@ -14,7 +15,7 @@ from opgrader.tasks.cuda.launcher_task import HIDDEN_32, WIDE, cuda_task
 FORMULA = Formula(
     reference=lambda x: x.sum(1),
     error=lambda x: sum_error(x.shape[1]) * x.abs().sum(1),
-    symptoms={WIDE: f"it is right with 32 lanes only. {HIDDEN_32}"},
+    symptoms={WIDE: Message("it is right with 32 lanes only. {advice}", advice=HIDDEN_32)},
 )
 
 
@@ -24,7 +25,7 @@ def cases(rng: Rng) -> Iterator[Case]:
     for rows, d in [*shapes, (between(rng, 2, 4), odd(rng, 4097, 4200))]:
         x = normal(rng, (rows, d), f32, some_scale(rng, 0.1, 10), mean=1.0)
         for profile in SIMULATORS:
-            case = FORMULA.case(f32, {"x": x}, frozenset([WIDE] * (platform_of(profile).profile.lanes > 32)))
+            case = FORMULA.case(f32, {"x": x}, frozenset([WIDE] if platform_of(profile).profile.lanes > 32 else []))
             label, inputs = f"{profile}   {case.label}", case.inputs | {"profile": profile}
             yield replace(case, group="all four profiles", label=label, inputs=inputs)
 

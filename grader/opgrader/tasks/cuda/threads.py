@@ -6,6 +6,7 @@ from typing import Any
 
 from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import f32
+from opbook.core.messages import Message, Text
 from opgrader.judging.formula import Formula, Mistake
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
@@ -38,9 +39,12 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
     yield from judge_cuda(FORMULA, case, observed)
     grids, wanted = observed["grids"], (case.inputs["arguments"]["blocks"], case.inputs["arguments"]["threads"])
     if grids and [tuple(grid[:2]) for grid in grids] != [wanted]:
-        got = "more than one launch is made" if len(grids) > 1 else "the launch is <<<{}, {}>>>".format(*grids[0])
+        got: Text = "more than one launch is made"
+        if len(grids) == 1:
+            got = Message("the launch is <<<{blocks}, {threads}>>>", blocks=grids[0][0], threads=grids[0][1])
+        text = Message("{got}, expected <<<{blocks}, {threads}>>>", got=got, blocks=wanted[0], threads=wanted[1])
         cause = "make one launch, with the blocks and threads that you are given."
-        yield Finding("wrong-value", "{}, expected <<<{}, {}>>>".format(got, *wanted), causes=(cause,))
+        yield Finding("wrong-value", text, causes=(cause,))
     elif grids and not grids[0][2]:
         cause = "the stream is the fourth setting: <<<blocks, threads, 0, stream>>>."
         yield Finding("wrong-value", "the kernel is not launched on the given stream", causes=(cause,))

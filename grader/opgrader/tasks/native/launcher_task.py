@@ -1,39 +1,55 @@
 """The spec of a launcher and its kernels. The cases, references and known mistakes are as on the CPU."""
 
 import pkgutil
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from opbook.core.messages import Message, Text
 from opbook.core.pictures import Picture
-from opbook.devices import simulator_of
-from opbook.native.compile import Target
+from opbook.devices import simulator_of, target_of
 from opbook.runners.request import Request
 from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
 
+_HOST_MAY_READ = 1024  # bytes, whatever the inputs' size: enough for a maximum, or a few partial sums
+
 
 def judge_launcher(formula: Formula, case: Case, observed: Any) -> Iterator[Finding]:
+    findings = list(formula.judge(case, {"overrun": [], "modified": []} | observed))
     if observed["downloaded"]:
         message = Message("{name} is copied to the host. The work is a kernel's", name=observed["downloaded"][0])
         yield Finding("forbidden", message)
-    if not observed["launches"]:
+    elif not observed["launches"]:
         yield Finding("forbidden", "no kernel is launched. The work is a kernel's")
-    yield from formula.judge(case, {"overrun": [], "modified": []} | observed)
+    elif not findings:
+        yield from _judge_evidence(case, observed)
+    yield from findings
 
 
-def advising(by_kind: Mapping[str, Text], by_pattern: Mapping[str, Text]) -> Callable[[Finding], Text]:
-    """For `Spec.advise`. The advice for a finding that matches comes before that for its kind."""
+def _judge_evidence(case: Case, observed: Any) -> Iterator[Finding]:
+    """Whether a right result was the device's work."""
+    arrays = [a for a in case.inputs["arguments"].values() if isinstance(a, np.ndarray) and a.dtype.kind != "i"]
+    allowed = max(_HOST_MAY_READ, *(array.nbytes // 8 for array in arrays))
+    if missing := sum(observed["not_stored"].values()):
+        total = sum(observed["outputs"][name].nbytes for name in observed["not_stored"])
+        text = Message("kernels store only {stored} of the result's {total} bytes", stored=total - missing, total=total)
+        yield Finding("forbidden", text)
+    elif observed["not_loaded"]:
+        text = Message("no kernel was seen to load {name}. The work is a kernel's", name=observed["not_loaded"][0])
+        yield Finding("forbidden", text)
+    elif (count := observed["read_by_host"]) > allowed:
+        text = Message("the host reads {count:,} bytes of the device's data. The work is a kernel's", count=count)
+        yield Finding("forbidden", text)
 
-    def advise(finding: Finding) -> Text:
-        said = (advice for pattern, advice in by_pattern.items() if re.search(pattern, finding.message))
-        return next(said, by_kind.get(finding.kind, ""))
 
-    return advise
+def with_note(finding: Finding, note: tuple[Text, int | None, str]) -> Finding:
+    """A wrong result, at the line of the simulator's note that explains it."""
+    text = Message("{finding}. In {note}", finding=finding.text, note=note[0])
+    return replace(finding, text=text, line=note[1], code=note[2])
 
 
 def trace_of(request: Request) -> Any:
@@ -41,7 +57,7 @@ def trace_of(request: Request) -> Any:
 
 
 def draw_trace(request: Request) -> Picture:
-    return Target(request.device).language.picture(trace_of(request), simulator_of(request.device))
+    return target_of(request.device).language.picture(trace_of(request), simulator_of(request.device))
 
 
 def fills_a_warp(drawn: tuple[Case, ...]) -> Case:

@@ -7,6 +7,7 @@ from typing import Any
 from opbook import DType
 from opbook.core.draws import Rng, between
 from opbook.core.dtypes import bf16, f16, f32
+from opbook.core.messages import Message
 from opbook.runners import small
 from opbook.runners.cpp import NEW_TOKENS
 from opgrader.judging.compare import Reference, compare
@@ -30,16 +31,26 @@ def cases(rng: Rng) -> Iterator[Case]:
 def judge(earlier: str, case: Case, observed: Any) -> Iterator[Finding]:
     prompt, tokens = case.inputs["prompt"], observed["tokens"]
     if len(tokens) != NEW_TOKENS or not all(0 <= token < case.expected.config.vocab for token in tokens):
-        yield Finding("wrong-value", f"the model writes {tokens}, which are not all token ids", causes=(earlier,))
+        yield Finding(
+            "wrong-value",
+            Message("the model writes {tokens}, which are not all token ids", tokens=tokens),
+            causes=(earlier,),
+        )
         return
     # The reference follows the answer's own text, so a near-tie cannot fail.
     right = case.expected.on_text(prompt + tokens)[None, "lm_head"]
     for step, (token, logits) in enumerate(zip(tokens, observed["logits"], strict=True)):
         row = Reference(right.values[len(prompt) - 1 + step], right.allowed[len(prompt) - 1 + step])
-        wrong = [finding.message for finding in compare("logits", logits, row)]
+        wrong = [finding.text for finding in compare("logits", logits, row)]
         if wrong or token != logits.argmax():
-            problem = wrong[0] if wrong else f"argmax gives {token}, expected {logits.argmax()}"
-            yield Finding("wrong-value", f"for new token {step}, {problem}", causes=(earlier,))
+            problem = (
+                wrong[0]
+                if wrong
+                else Message("argmax gives {token}, expected {best}", token=token, best=int(logits.argmax()))
+            )
+            yield Finding(
+                "wrong-value", Message("for new token {step}, {problem}", step=step, problem=problem), causes=(earlier,)
+            )
             return
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from opbook.core.draws import rounded
 from opbook.core.dtypes import DType, f16
+from opbook.core.messages import Message, Text
 from opgrader.judging.formula import Mistake, Tensor
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
@@ -16,17 +17,15 @@ IN_FLOAT = "a value on the way is held in the half type. Widen the inputs first,
 
 
 def by_vector_calls(case: Case, observed: Any) -> Iterator[Finding]:
-    """The goal that a right result was computed by the vector unit, and stored by kernels."""
+    """The goal that a right result was computed by the vector unit."""
     out = next(iter(observed["outputs"].values()))
-    if observed["stored"] < out.nbytes:
-        yield Finding("forbidden", f"kernels store only {observed['stored']} of the result's {out.nbytes} bytes")
-    elif out.size >= _LEAST_FOR_VECTORS and observed["computed"] < out.size // 2:
-        problem = f"vector calls work on only {observed['computed']} of {out.size} elements"
-        yield Finding("forbidden", f"{problem}. The arithmetic is the vector unit's")
+    if out.size >= _LEAST_FOR_VECTORS and observed["computed"] < out.size // 2:
+        problem = "vector calls work on only {computed} of {size} elements. The arithmetic is the vector unit's"
+        yield Finding("forbidden", Message(problem, computed=observed["computed"], size=out.size))
 
 
 def rounding_mistakes(
-    exact: Callable[..., Tensor], dtypes: tuple[DType, ...], hints: Mapping[str, str]
+    exact: Callable[..., Tensor], dtypes: tuple[DType, ...], hints: Mapping[str, Text]
 ) -> Iterator[Mistake]:
     """For an operator whose result must be rounded exactly. `hints` is by mode: trunc, floor, ceil or round."""
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, f16
+from opbook.core.messages import Message
 from opgrader.judging.formula import Draw, Formula, Mistake, Tensor, draw, kernel_task
 
 
@@ -56,14 +57,24 @@ FORMULA = Formula(
             "the last of several equal values wins. Only a strictly larger value may replace the best so far.",
             lambda vals: at(vals, len(vals) - 1 - vals.flip(0).argmax()),
         ),
-        Mistake("the best so far starts at 0, which beats every negative value. Start from vals[0].", from_zero),
+        Mistake(
+            Message(
+                "the best so far starts at 0, which beats every negative value. Start from {first_best}.",
+                first_best="vals[0]",
+            ),
+            from_zero,
+        ),
         Mistake("sizes are compared, so the sign is lost.", lambda vals: at(vals, vals.abs().argmax())),
         Mistake("this is the smallest value.", lambda vals: at(vals, vals.argmin())),
         Mistake("the loop stops before the last element.", lambda vals: at(vals, vals[:-1].argmax())),
         Mistake("element 0 is never a candidate.", lambda vals: at(vals, vals[1:].argmax() + 1)),
     ),
     symptoms={
-        "negative": "the best so far starts above some of the values. Start from vals[0].",
+        "negative": Message(
+            "the best so far {too_high}. Start from {first_best}.",
+            too_high="starts above some of the values",
+            first_best="vals[0]",
+        ),
         "tie": "a tie is not going to the first index.",
     },
 )

@@ -11,6 +11,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DTYPES, DType, f32
+from opbook.ops.table import OPERATORS
 from opgrader.judging.compare import Reference, compare
 from opgrader.judging.formula import Tensor, as_tensors
 from opgrader.judging.results import Finding
@@ -18,14 +19,7 @@ from opgrader.judging.spec import Case, Spec, Task
 from opgrader.tasks.ops import add, linear, rms_norm, rope, self_attention, swiglu
 
 PARTS = {module.TASK.names[0]: module for module in (rms_norm, linear, rope, self_attention, add, swiglu)}
-PARAMETERS = {
-    "rms_norm": ("x", "weight", "eps"),
-    "linear": ("x", "weight", "bias"),
-    "rope": ("x", "pos", "theta"),
-    "self_attention": ("q", "k", "v", "scale"),
-    "add": ("a", "b"),
-    "swiglu": ("gate", "up"),
-}
+PARAMETERS = {name: OPERATORS[name].arguments for name in PARTS}
 # Projections, and the turning of q and k, may be fused into fewer calls than the lesson's plan has.
 LEAST_CALLS = Counter(rms_norm=2, linear=4, rope=1, self_attention=1, add=2, swiglu=1)
 

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType
+from opbook.core.messages import Message
 from opgrader.judging.bounds import sum_error
 from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, kernel_task
 
@@ -76,9 +77,12 @@ FORMULA = Formula(
         ),
     ),
     symptoms={
-        "no bias": "when bias is None, it must not be read, and out must still be stored.",
+        "no bias": Message("when bias is {none}, it must not be read, and out must still be stored.", none="None"),
         "bias": "it goes wrong only with a bias. Add bias[j] to the sum, once, before you round.",
-        HALF: "the sum, or a product, is held in the half type. Add up in an f32 variable, and cast once at the end.",
+        HALF: Message(
+            "the sum, or a product, is held in the half type. Add up in {a_float}, and cast once at the end.",
+            a_float="an f32 variable",
+        ),
         "tail": "the terms left over after the last whole block of k are dropped.",
     },
 )

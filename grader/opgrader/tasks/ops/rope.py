@@ -5,6 +5,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import DType
+from opbook.core.messages import Message
 from opgrader.judging.bounds import U32
 from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, kernel_task
 
@@ -88,7 +89,10 @@ FORMULA = Formula(
         ),
         Mistake("the exponent is j/d. It is 2j/d.", lambda x, pos, theta: reference(x, pos, theta**0.5)),
         Mistake(
-            "every pair turns by the same angle. The exponent 2j/d needs /, not //.",
+            Message(
+                "every pair turns by the same angle. The exponent 2j/d {true_division}.",
+                true_division="needs /, not //",
+            ),
             lambda x, pos, theta: reference(x, pos, 1.0),
         ),
         Mistake("theta is fixed at 10000. Use the argument.", lambda x, pos, theta: reference(x, pos, 1e4)),

@@ -7,6 +7,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, f16
+from opbook.core.messages import Message, Text
 from opgrader.judging.bounds import U32, sum_error
 from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, kernel_task
 
@@ -94,7 +95,7 @@ def error(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
     return (moved + 2 * sum_error(len(k)) * (p * values.abs()).sum(2)).transpose(0, 1)
 
 
-def weighed(hint: str, weigh: Callable[[Tensor], Tensor]) -> Mistake:
+def weighed(hint: Text, weigh: Callable[[Tensor], Tensor]) -> Mistake:
     return Mistake(hint, partial(reference, weigh=weigh))
 
 
@@ -113,9 +114,10 @@ def unnormalised(s: Tensor) -> Tensor:
     return p / p.amax(-1, keepdim=True)
 
 
-FINITE_MASK = (
+FINITE_MASK = Message(
     "a large finite number stands for minus infinity, in the mask or as the first maximum, and real scores "
-    "are lower still. Skip the hidden keys, and use -math.inf."
+    "are lower still. Skip the hidden keys, and use {minus_infinity}.",
+    minus_infinity="-math.inf",
 )
 
 FORMULA = Formula(
@@ -139,7 +141,10 @@ FORMULA = Formula(
         weighed("exp overflows, or gives 0 for every key. Subtract the row's largest score first.", unshifted),
         weighed("the weights are not divided by their sum.", unnormalised),
         Mistake(
-            "head h reads KV head h % kv_heads. Consecutive heads share one: h // (heads // kv_heads).",
+            Message(
+                "head h reads KV head h % kv_heads. Consecutive heads share one: h {divide} (heads {divide} kv_heads).",
+                divide="//",
+            ),
             interleaved_heads,
         ),
         Mistake("every head reads KV head 0.", lambda q, k, v, scale: reference(q, k[:, :1], v[:, :1], scale)),
@@ -154,11 +159,17 @@ FORMULA = Formula(
         "vast": FINITE_MASK,
         "rounded": "the scores and their maximum are not rounded alike: one is in f32, and the other in f64. For large "
         "scores, the gap overflows exp. Take the maximum of the scores as they are stored.",
-        "negative": "the maximum starts at a finite number, such as 0, and every score is lower. Start at -math.inf.",
+        "negative": Message(
+            "the maximum starts at a finite number, such as 0, and every score is lower. Start at {minus_infinity}.",
+            minus_infinity="-math.inf",
+        ),
         "own maximum": "the maximum carries over from another query or head. Start it again for each.",
         "extreme": "exp overflows, or gives 0 for every key. What you subtract must be the largest visible score.",
         "dv": "dv is taken to equal d. Rows of q and k have length d; rows of v and out have length dv.",
-        "groups": "there are fewer KV heads than heads. Head h reads KV head h // (heads // kv_heads).",
+        "groups": Message(
+            "there are fewer KV heads than heads. Head h reads KV head h {divide} (heads {divide} kv_heads).",
+            divide="//",
+        ),
         "cache": "kv_len can be greater than q_len. Query i sits at kv_len - q_len + i.",
         HALF: "the scores, the weights or a sum is held in the half type. Keep them in f32, and cast once at the end.",
     },

@@ -7,6 +7,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, odd
 from opbook.core.errors import Fault
+from opbook.core.messages import Message, Text
 from opbook.core.pictures import Picture
 from opbook.devices.ascend import sparse
 from opbook.devices.ascend.loads import Load, show_loads
@@ -68,7 +69,12 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
         yield Finding(problem[0], problem[1], causes=problem[2:])
     elif max(taken := cycles(row_ptr, split := stored[: cores + 1].tolist())) > case.expected:
         core = int(np.argmax(taken))
-        message = f"core {core} takes {taken[core]:,} cycles in the model, and may take at most {case.expected:,}"
+        message = Message(
+            "core {core} takes {cycles:,} cycles in the model, and may take at most {most:,}",
+            core=core,
+            cycles=taken[core],
+            most=case.expected,
+        )
         yield Finding("wasted-work", message, causes=(_cause(row_ptr, split, core),))
 
 
@@ -85,14 +91,15 @@ def loads(request: Request) -> Picture:
     return show_loads(row_ptr, col_ind, _DRAWN_COLS, loads, request.device)
 
 
-def _problem(stored: np.ndarray, rows: int, cores: int) -> tuple[str, str, str] | None:
-    split, beyond = stored[: cores + 1].tolist(), np.flatnonzero(stored[cores + 1 :] != sparse.UNSET)
-    if len(beyond):
+def _problem(stored: np.ndarray, rows: int, cores: int) -> tuple[str, Text, Text] | None:
+    split, overrun = stored[: cores + 1].tolist(), np.flatnonzero(stored[cores + 1 :] != sparse.UNSET)
+    if len(overrun):
         cause = "stop starting new cores when there are none left."
-        return "out-of-bounds", f"it writes firstRow[{cores + 1 + beyond[0]}], which has {cores + 1} entries", cause
+        at, size = cores + 1 + int(overrun[0]), cores + 1
+        return "out-of-bounds", Message("it writes firstRow[{at}], which has {size} entries", at=at, size=size), cause
     if sparse.UNSET in split:
         cause = "set all cores + 1 entries. A core with no work starts where it ends."
-        return "unwritten", f"firstRow[{split.index(sparse.UNSET)}] was never stored", cause
+        return "unwritten", Message("firstRow[{at}] was never stored", at=split.index(sparse.UNSET)), cause
     problem = matrices.split_problem(split, rows)
     return ("wrong-value", *problem) if problem else None
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from opbook.core.draws import Rng, between, odd
+from opbook.core.messages import Message, Text
 from opbook.devices.ascend.chips import CHIPS
 from opbook.devices.ascend.sparse import MOST_COLS, MOST_CORES, RECORDED, ROW_GROUP
 from opbook.runners.sparse import POINTERS
@@ -40,7 +41,7 @@ def cases(rng: Rng) -> Iterator[Case]:
     sides = "x goes with the columns, and y with the rows."
     for rows, cols in ((few, many), (many, few)):
         for name, field, size, axis in (("x", "xRows", cols, "column"), ("y", "yRows", rows, "row")):
-            cause = f"{name} needs an element for each {axis}."
+            cause = Message("{name} needs an element for each {axis}.", name=name, axis=axis)
             what, fields, refusal = invalid(f"{name} has {size - 1} elements", cause, **{field: size - 1})
             yield case(SIZES, what, rows, cols, fields, refusal)
         yield case(SIZES, "a valid call", rows, cols, why=sides)
@@ -72,9 +73,8 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
     rows = len(case.inputs["arguments"]["rowPtr"]) - 1
     if len(calls) != bool(rows) and (rows or case.group == LAUNCH):
         cause = "call it once, unless there are no rows. Even with no products to add, y must be multiplied by beta."
-        yield Finding(
-            "launch", f"spmv_kernel_do is called {len(calls)} times, expected {int(rows > 0)}", causes=(cause,)
-        )
+        text = Message("spmv_kernel_do is called {got} times, expected {right}", got=len(calls), right=int(rows > 0))
+        yield Finding("launch", text, causes=(cause,))
     elif rows and case.group == LAUNCH and (problem := _launch_problem(calls[0], rows, case.inputs, observed)):
         yield Finding("wrong-value", problem[0], causes=problem[1:])
 
@@ -105,25 +105,30 @@ def _case(
     return Case(group, f"{what}: {rows} by {cols}", inputs, expected or "SUCCESS", rows + bool(expected))
 
 
-def _launch_problem(call: np.ndarray, rows: int, inputs: Any, observed: Any) -> tuple[str, ...] | None:
+def _launch_problem(call: np.ndarray, rows: int, inputs: Any, observed: Any) -> tuple[Text, ...] | None:
     seen, cores = dict(zip(RECORDED, call.tolist(), strict=False)), observed["cores"]
     for name, given in zip(POINTERS, observed["outputs"]["given"], strict=True):
         if seen[name] != given:
-            return f"spmv_kernel_do is given another pointer for its {name}", "see its parameters, in spmv_kernel.h."
+            text = Message("spmv_kernel_do is given another pointer for its {name}", name=name)
+            return text, "see its parameters, in spmv_kernel.h."
     wanted = {"cols": inputs["fields"]["cols"]} | {name: inputs["arguments"][name] for name in ("alpha", "beta")}
     for name, right in wanted.items():
-        if seen[f"tiling.{name}"] != right:
-            cause = "it is the matrix's, and x may be longer." if name == "cols" else f"it is the float at {name}."
-            return f"tiling.{name} is {seen[f'tiling.{name}']:g}, expected {right:g}", cause
+        if (got := seen[f"tiling.{name}"]) != right:
+            text = Message("tiling.{name} is {got:g}, expected {right:g}", name=name, got=got, right=right)
+            if name == "cols":
+                return text, "it is the matrix's, and x may be longer."
+            return text, Message("it is the float at {name}.", name=name)
     if not 1 <= (blocks := int(seen["numBlocks"])) <= cores:
-        return f"numBlocks is {blocks}, but must be 1 to {cores}", "round up, and cap it at GetAivCoreCount()."
+        text = Message("numBlocks is {blocks}, but must be 1 to {cores}", blocks=blocks, cores=cores)
+        return text, "round up, and cap it at GetAivCoreCount()."
     split = [int(row) for row in call[len(RECORDED) :][: blocks + 1]]
     if problem := matrices.split_problem(split, rows):
         return problem
     most, fair = max(end - start for start, end in pairwise(split)), -(-rows // cores) + ROW_GROUP
     if most > fair:
         cause = "use all of the chip's cores, and do not leave the whole remainder to one."
-        return f"one core has {most} rows, but on {cores} cores, none needs more than {fair}", cause
+        uneven = "one core has {most} rows, but on {cores} cores, none needs more than {fair}"
+        return Message(uneven, most=most, cores=cores, fair=fair), cause
     return None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from opbook.core.draws import Rng, between, odd
+from opbook.core.messages import Message, Text
 from opbook.devices.ascend.sparse import ROW_GROUP
 
 ORDINARY, EMPTY_ROWS, LONG_ROWS, NO_BETA = "ordinary", "empty rows", "long rows", "beta = 0"
@@ -82,19 +83,22 @@ def even_split(rows: int, cores: int) -> list[int]:
     return [min(rows, groups * core // cores * ROW_GROUP) for core in range(cores + 1)]
 
 
-def split_problem(first_rows: Sequence[int], rows: int) -> tuple[str, str] | None:
+def split_problem(first_rows: Sequence[int], rows: int) -> tuple[Text, str] | None:
     """What is wrong with it, and the likely cause."""
-    cores = len(first_rows) - 1
+    wrong = "firstRow[{at}] is {got}, expected {right}"
     if first_rows[0] != 0:
-        return f"firstRow[0] is {first_rows[0]}, expected 0", "core 0 starts at row 0, and that must be stored too."
+        cause = "core 0 starts at row 0, and that must be stored too."
+        return Message(wrong, at=0, got=first_rows[0], right=0), cause
     if first_rows[-1] != rows:
         cause = "the entry after the last core's says where that core ends, which is at exactly the number of rows."
-        return f"firstRow[{cores}] is {first_rows[-1]}, expected {rows}", cause
+        return Message(wrong, at=len(first_rows) - 1, got=first_rows[-1], right=rows), cause
     for core, (start, end) in enumerate(pairwise(first_rows)):
         if start > end:
+            wrong = "firstRow[{at}] is {got}, which is after firstRow[{next}], {end}"
             cause = "set every entry, and cap each at the number of rows. A core with no work starts where it ends."
-            return f"firstRow[{core}] is {start}, which is after firstRow[{core + 1}], {end}", cause
+            return Message(wrong, at=core, got=start, next=core + 1, end=end), cause
         if start % ROW_GROUP and start != rows:
+            wrong = "firstRow[{at}] is {got}, which is not a multiple of {group}"
             cause = "two cores would write one cache line of y. Share out whole groups of 16 rows."
-            return f"firstRow[{core}] is {start}, which is not a multiple of {ROW_GROUP}", cause
+            return Message(wrong, at=core, got=start, group=ROW_GROUP), cause
     return None

@@ -9,6 +9,7 @@ import numpy as np
 
 from opbook.core.draws import Rng
 from opbook.core.dtypes import bits, f32, is_poison, poisoned
+from opbook.core.messages import Message, Text
 from opbook.devices.ascend.chips import MODELS, REGBASE, SIMD, SIMT
 from opgrader.judging.bounds import U32
 from opgrader.judging.formula import Formula, Mistake, Tensor
@@ -88,14 +89,20 @@ def with_matrix(change: Callable[[Csr], Csr]) -> Product:
     return lambda a, *rest: exact(change(a), *rest)
 
 
-WRONG: dict[str, Product] = {
-    "beta * y is left out.": lambda a, x, y, alpha, beta: exact(a, x, y, alpha, 0),
+WRONG: dict[Text, Product] = {
+    Message("beta * {y} is left out.", y="y"): lambda a, x, y, alpha, beta: exact(a, x, y, alpha, 0),
     "alpha is left out.": lambda a, x, y, alpha, beta: exact(a, x, y, 1, beta),
-    "the old y is added, but not multiplied by beta.": lambda a, x, y, alpha, beta: exact(a, x, y, alpha, bool(beta)),
-    "alpha multiplies the old y too.": lambda a, x, y, alpha, beta: exact(a, x, y, alpha, alpha * beta),
+    Message("the old {y} is added, but not multiplied by beta.", y="y"): lambda a, x, y, alpha, beta: exact(
+        a, x, y, alpha, bool(beta)
+    ),
+    Message("alpha multiplies the old {y} too.", y="y"): lambda a, x, y, alpha, beta: exact(
+        a, x, y, alpha, alpha * beta
+    ),
     "alpha and beta are swapped.": lambda a, x, y, alpha, beta: exact(a, x, y, beta, alpha),
-    "0 * NaN is NaN. When beta is 0, do not use the old y.": lambda a, x, y, alpha, beta: alpha * (a @ x) + beta * y,
-    "x is read by the place in the row. Look up its index in colInd.": with_matrix(
+    Message("0 * NaN is NaN. When beta is 0, do not use the old {y}.", y="y"): lambda a, x, y, alpha, beta: (
+        alpha * (a @ x) + beta * y
+    ),
+    Message("{x} is read by the place in the row. Look up its index in colInd.", x="x"): with_matrix(
         lambda a: replace(a, col_ind=a.place_in_row)
     ),
     "the values are never used.": with_matrix(lambda a: replace(a, values=a.values.new_ones(a.values.shape))),
@@ -107,7 +114,7 @@ WRONG: dict[str, Product] = {
     ),
 }
 # Of a sum that is kept in a register of 64 lanes.
-WRONG_IN_REGISTERS: dict[str, Product] = {
+WRONG_IN_REGISTERS: dict[Text, Product] = {
     "a call zeroes the lanes that its mask leaves out, so a row's last step wipes part of the sum. Add under the "
     "mask of all lanes, and reduce all 64.": with_matrix(
         lambda a: a.keeping(a.place_in_row % 64 <= (a.lengths[a.row_of] - 1) % 64)
@@ -116,7 +123,7 @@ WRONG_IN_REGISTERS: dict[str, Product] = {
 }
 
 
-def mistakes(wrong: dict[str, Product], on_arguments: Callable[[Product], Any]) -> tuple[Mistake, ...]:
+def mistakes(wrong: dict[Text, Product], on_arguments: Callable[[Product], Any]) -> tuple[Mistake, ...]:
     return tuple(Mistake(hint, on_arguments(formula)) for hint, formula in wrong.items())
 
 
@@ -130,8 +137,9 @@ def product_case(formula: Formula, rng: Rng, shape: Shape, dense: dict[str, Any]
         arguments |= {formula.outputs[0]: np.full_like(dense[formula.outputs[0]], np.nan), "beta": 0.0}
     label = f"{shape.name}: {len(shape.lengths)} by {shape.cols}, nnz={len(col_ind)}{about}"
     label += f" alpha={arguments['alpha']:.3g} beta={arguments['beta']:.3g}"
-    label += f", {formula.outputs[0]} full of NaN" * (shape.group == NO_BETA)
-    traits = frozenset([shape.name, *[_LONG] * int(max(shape.lengths) > 64)])
+    if shape.group == NO_BETA:
+        label += f", {formula.outputs[0]} full of NaN"
+    traits = frozenset([shape.name, _LONG] if max(shape.lengths) > 64 else [shape.name])
     return replace(formula.case(f32, arguments, traits), group=shape.group, label=label)
 
 
@@ -146,7 +154,10 @@ def judge(formula: Formula, case: Case, observed: Any) -> Iterator[Finding]:
     got = np.where((bits(got) == bits(arguments[name])) & right.misses(got), poisoned(got.shape, got.dtype), got)
     # With no non-zeros, a memset may be all that is needed.
     launches = observed["launches"] or not len(arguments["values"]) or is_poison(got).all()
-    for finding in judge_ascend(formula, case, observed | {"outputs": {name: got}, "launches": launches}):
+    observed = observed | {"outputs": {name: got}, "launches": launches}
+    if not len(arguments["values"]):
+        observed["not_loaded"] = []
+    for finding in judge_ascend(formula, case, observed):
         if finding.kind == "unwritten":
             left_out = (is_poison(got) & ~np.isnan(right.values)).reshape(len(got), -1).any(1)
             why = _why_left_out(left_out, np.diff(arguments["rowPtr"]))
@@ -162,9 +173,11 @@ def by_models(models: tuple[str, ...], case: Case, observed: Any) -> Iterator[Fi
     done = {SIMD: observed["multiplied"], REGBASE: observed["in_registers"], SIMT: observed["by_threads"]}
     if (counted := sum(done[model] for model in models)) < products // 2:
         units = " or ".join(_UNITS[model] for model in models)
-        yield Finding("forbidden", f"{units} make only {counted} of the {products} products. That work is theirs")
+        problem = "{units} make only {counted} of the {products} products. That work is theirs"
+        yield Finding("forbidden", Message(problem, units=units, counted=counted, products=products))
     elif done[SIMT] > counted / 2 and observed["threads"] < _LEAST_THREADS:
-        yield Finding("forbidden", f"only {observed['threads']} of the threads have work. Share it among them")
+        problem = "only {threads} of the threads have work. Share it among them"
+        yield Finding("forbidden", Message(problem, threads=observed["threads"]))
 
 
 def product_spec(formula: Formula, cases: Callable[[Rng], Iterator[Case]], models: tuple[str, ...] = MODELS) -> Spec:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from opbook.core.messages import Message, Text
 from opgrader.tasks.sparse.sparse_task import Refusal
 
 Change = tuple[str, dict[str, Any], Refusal]  # what is wrong, the fields that make it so, and the answer to that
@@ -9,12 +10,13 @@ Change = tuple[str, dict[str, Any], Refusal]  # what is wrong, the fields that m
 _HALF, _INT32 = 1, 3  # as an aclDataType
 
 
-def invalid(what: str, cause: str, **fields: Any) -> Change:
+def invalid(what: str, cause: Text, **fields: Any) -> Change:
     return what, fields, Refusal("INVALID_VALUE", cause)
 
 
 def unsupported(what: str, field: str, **fields: Any) -> Change:
-    return what, fields, Refusal("NOT_SUPPORTED", f"test {field}. The call makes sense, but the kernel cannot do it.")
+    cause = Message("test {field}. The call makes sense, but the kernel cannot do it.", field=field)
+    return what, fields, Refusal("NOT_SUPPORTED", cause)
 
 
 def null_arguments(x: str, y: str) -> list[Change]:
@@ -25,7 +27,10 @@ def null_arguments(x: str, y: str) -> list[Change]:
     return [
         ("the handle is null", {"hasHandle": 0}, handle),
         ("every pointer is null", dict.fromkeys(["hasHandle", *pointers.values()], 0), handle),
-        *(invalid(f"{name} is null", f"test {name}.", **{field: 0}) for name, field in (pointers | arrays).items()),
+        *(
+            invalid(f"{name} is null", Message("test {name}.", name=name), **{field: 0})
+            for name, field in (pointers | arrays).items()
+        ),
     ]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.messages import Message, Text
 from opbook.core.pictures import Picture
 from opbook.devices.ascend import sparse
 from opbook.devices.ascend.language import ASCEND_C
@@ -15,7 +16,8 @@ from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Drawing, Spec, Task
 from opgrader.tasks.ascend.ascend_task import ADVICE, IN_ANY_KERNEL
-from opgrader.tasks.native.launcher_task import advising, draw_trace, trace_of
+from opgrader.tasks.native.advice import Advice, advising, both, says
+from opgrader.tasks.native.launcher_task import draw_trace, trace_of
 from opgrader.tasks.sparse.matrices import POWER_LAW
 
 MAY_REFUSE = "may refuse"  # the trait of a case for which INSUFFICIENT_RESOURCES is right too
@@ -33,34 +35,50 @@ _ADVICE = {kind: ADVICE[kind] for kind in ("queue", "race")} | {
     "device-memory": "the descriptors, alpha and beta are on the host, and the arrays on the device. A kernel takes "
     "the arrays' addresses, and copies of the numbers.",
 }
-_ADVICE_BY_PATTERN = {
-    "Gather's offsets": "a column index counts floats. Multiply it by 4, with Muls on the int32_t tensor.",
-    "bad address": "is a pointer followed before it has been tested for null?",
-    "divided by zero": "a count of cores or of groups is 0. Round up, and return early when there are no rows.",
-    "Reg::Store writes byte": "it stores all of its mask's lanes. For a sum, use a mask of one.",
-    "Reg::Gather reads byte": "on registers, Gather's indices count elements. Its mask must leave out the rubbish.",
-    "Reg::Load reads (?:element|past)": "a load fills every lane, the last ones with rubbish. Keep those out of the "
+_COPIES = {"DataCopy", "DataCopyPad"}
+
+
+def _loads_rubbish(text: Text) -> bool:
+    return says("undefined-element", "Reg::Load")(text) or says("load-past-end")(text)
+
+
+_ADVICE_BY_MESSAGE: Advice = {
+    "gather-offset": "a column index counts floats. Multiply it by 4, with Muls on the int32_t tensor.",
+    "bad-address": "is a pointer followed before it has been tested for null?",
+    "zero-divisor": "a count of cores or of groups is 0. Round up, and return early when there are no rows.",
+    says("past-local", "Reg::Store"): "it stores all of its mask's lanes. For a sum, use a mask of one.",
+    says(
+        "past-local", "Reg::Gather"
+    ): "on registers, Gather's indices count elements. Its mask must leave out the rubbish.",
+    _loads_rubbish: "a load fills every lane, the last ones with rubbish. Keep those out of the "
     "Gather and the product, with the mask from UpdateMask.",
-    r"it reads [xB]\[": "find the column first: it is colInd[j], and not j.",
-    "same cache line": "give each core whole groups of 16 rows, so that no two write one line of 64 bytes.",
-    "Cores run at the same time": "two cores have the same row. Check where each starts, and how far it steps. In "
+    both(
+        says("stray-access", "reads"), says("element", {"x", "B"})
+    ): "find the column first: it is colInd[j], and not j.",
+    "cache-line": "give each core whole groups of 16 rows, so that no two write one line of 64 bytes.",
+    "other-core": "two cores have the same row. Check where each starts, and how far it steps. In "
     "SIMT, the step is all the threads of all the cores.",
-    "no barrier in between": "two threads reach one element. Start each at blockIdx.x * blockDim.x + threadIdx.x, and "
+    "no-barrier": "two threads reach one element. Start each at blockIdx.x * blockDim.x + threadIdx.x, and "
     "step by gridDim.x * blockDim.x.",
-    r"it (?:reads|writes) \S+\], but": "row r is the elements from rowPtr[r] up to rowPtr[r + 1], but not that one. "
+    both(
+        says("stray-access"), says("past-array")
+    ): "row r is the elements from rowPtr[r] up to rowPtr[r + 1], but not that one. "
     "Check the bounds of each loop: the last core, thread or tile may have less to do than the others, and a "
     "copy must not be rounded up.",
-    r"^[^:]*: DataCopy\w* writes .* Nothing makes": "a copy fills a TBuf that is still being read. Before you reuse "
+    says("pipe-race", _COPIES, "writes"): "a copy fills a TBuf that is still being read. Before you reuse "
     "it, use SetFlag and WaitFlag with HardEvent::V_MTE2.",
-    r"which DataCopy\w* writes .* Nothing makes": "nothing waits for the copy. Take the tensor through a queue, or use "
+    says(
+        "pipe-race", ..., ..., ..., _COPIES, "writes"
+    ): "nothing waits for the copy. Take the tensor through a queue, or use "
     "SetFlag and WaitFlag with HardEvent::MTE2_V.",
-    "LocalMemBar": "keep the value in a register, or put LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>() between.",
-    "launch bound": "write __launch_bounds__(2048) before the function's type, or ask for fewer threads.",
-    "for 0 threads": "set the threads in the tiling data, and round them up.",
-    "a core runs 1 to": "cap the threads at 2048. The loop's stride takes care of the rows that are left.",
-    "another thread's own": "pass numbers and __gm__ pointers by value, and never the address of a variable.",
-    "a register that": "a register holds nothing at first, and keeps nothing from one vector function to the next.",
-    "Reg::(?:Load|Store) is given": "a whole register moves at a multiple of 32 bytes only.",
+    "no-local-barrier": "keep the value in a register, or put "
+    "LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>() between.",
+    "launch-bound": "write __launch_bounds__(2048) before the function's type, or ask for fewer threads.",
+    says("thread-count", 0): "set the threads in the tiling data, and round them up.",
+    "thread-count": "cap the threads at 2048. The loop's stride takes care of the rows that are left.",
+    "host-memory": "pass numbers and __gm__ pointers by value, and never the address of a variable.",
+    "unwritten-register": "a register holds nothing at first, and keeps nothing from one vector function to the next.",
+    says("unaligned-tensor", {"Reg::Load", "Reg::Store"}): "a whole register moves at a multiple of 32 bytes only.",
 }
 
 
@@ -69,7 +87,7 @@ class Refusal:
     """What a call must return, without launching anything."""
 
     status: str
-    cause: str
+    cause: Text
 
 
 def judge_call(case: Case, observed: Any) -> Iterator[Finding]:
@@ -78,10 +96,14 @@ def judge_call(case: Case, observed: Any) -> Iterator[Finding]:
     status, right = status_of(observed), refusal.status if refusal else "SUCCESS"
     if status != right:
         cause = refusal.cause if refusal else case.inputs.get("valid because", VALID)
-        yield Finding("status", f"it returns {status}, expected {right}", causes=(cause,))
+        yield Finding(
+            "status", Message("it returns {status}, expected {right}", status=status, right=right), causes=(cause,)
+        )
     elif refusal and observed["launches"]:
         cause = "return before anything is launched."
-        yield Finding("launch", f"it returns {status}, but has launched a kernel", causes=(cause,))
+        yield Finding(
+            "launch", Message("it returns {status}, but has launched a kernel", status=status), causes=(cause,)
+        )
     elif observed["elsewhere"]:
         cause = "the caller waits for its own stream only. Pass that on, as far as <<<cores, nullptr, stream>>>."
         yield Finding("launch", "a kernel is launched on another stream than the handle's", causes=(cause,))
@@ -90,14 +112,18 @@ def judge_call(case: Case, observed: Any) -> Iterator[Finding]:
         yield Finding("launch", "the host waits for the kernel", causes=(cause,))
 
 
-def status_of(observed: Any) -> str:
+def status_of(observed: Any) -> Text:
     status = int(observed["outputs"]["status"][0])
-    return sparse.STATUSES[status] if 0 <= status < len(sparse.STATUSES) else f"{status}, which is no status"
+    return (
+        sparse.STATUSES[status]
+        if 0 <= status < len(sparse.STATUSES)
+        else Message("{status}, which is no status", status=status)
+    )
 
 
 def sparse_spec(formula: Formula, **changes: Any) -> Spec:
     """Only some of its cases are compared with the formula. The others expect a status or a budget."""
-    usual, advise = formula.spec(), advising(_ADVICE, _ADVICE_BY_PATTERN | IN_ANY_KERNEL)
+    usual, advise = formula.spec(), advising(_ADVICE, {**_ADVICE_BY_MESSAGE, **IN_ANY_KERNEL})
 
     def has_values(case: Case) -> bool:
         return isinstance(case.expected, tuple)

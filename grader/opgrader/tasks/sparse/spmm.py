@@ -9,6 +9,7 @@ import numpy as np
 from opbook.core.draws import Rng, between, odd
 from opgrader.judging.formula import Formula, Mistake, Tensor
 from opgrader.judging.spec import Case
+from opgrader.tasks.native.advice import reworded
 from opgrader.tasks.sparse import matrices, product, refusals
 from opgrader.tasks.sparse.matrices import BULK, ORDINARY, Shape, signed
 from opgrader.tasks.sparse.product import GAPS, Csr, Product
@@ -34,7 +35,7 @@ def cases(rng: Rng) -> Iterator[Case]:
     def case(shape: Shape, n: int, gaps: tuple[int, int] = (0, 0)) -> Case:
         b, c = signed(rng, (shape.cols, n + gaps[0])), signed(rng, (len(shape.lengths), n + gaps[1]))
         b[:, n:] = c[:, n:] = np.nan
-        about = f" n={n}" + f" ldb={n + gaps[0]} ldc={n + gaps[1]}" * any(gaps)
+        about = f" n={n} ldb={n + gaps[0]} ldc={n + gaps[1]}" if any(gaps) else f" n={n}"
         return product.product_case(FORMULA, rng, shape, {"B": b, "C": c, "n": n}, about)
 
     widths = cycle([2, 3, odd(rng, 9, 15), 8, 1, odd(rng, 5, 7)])
@@ -69,7 +70,7 @@ FORMULA = Formula(
     error=on_matrices(product.error),
     mistakes=(
         *(
-            replace(mistake, hint=mistake.hint.replace("old y", "old C").replace("* y", "* C").replace("x is", "B is"))
+            replace(mistake, hint=reworded(mistake.hint, {"x": "B", "y": "C"}))
             for mistake in product.mistakes(product.WRONG, on_matrices)
         ),
         Mistake("B's rows are ldb elements apart, and not n.", on_matrices(product.exact, packed=True)),

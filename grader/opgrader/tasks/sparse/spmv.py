@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from opbook.core.draws import Rng, between, odd
+from opbook.core.messages import Message
 from opbook.devices.ascend import sparse
 from opbook.devices.ascend.chips import CHIPS, REGBASE, SIMD, SIMT
 from opgrader.judging.formula import Formula, Tensor
@@ -83,7 +84,11 @@ def in_model(model: str, cases: Callable[[Formula, Rng], Iterator[Case]]) -> dic
     return {
         "spec": product.product_spec(formula, partial(cases, formula), (model,)),
         "prefers": "" if model == SIMD else NEWEST,
-        "beyond": {d: f"{chip.why_not(model)}. Use {NEWEST}" for d, chip in CHIPS.items() if chip.why_not(model)},
+        "beyond": {
+            device: Message("{lack}. Use {device}", lack=lack, device=NEWEST)
+            for device, chip in CHIPS.items()
+            if (lack := chip.why_not(model))
+        },
     }
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from opbook.native.cell import only_code, tidy
+from opbook.native.messages import part
 from opgrader.errors import UsageError
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Task
@@ -43,12 +44,13 @@ class Locator:
         defining = [source for source in self._own[::-1] if defines(source.text, task)]
         sources = [*defining, *self._own[::-1], *self._neighbours]
         # For a fault in a header, the finding's own line is only the one that led there.
-        if inner := re.search(r"\(at line (\d{1,9}) of ([\w.-]+)\)", finding.message):
+        if inner := part(finding.text, "at-line"):
+            file, line = inner.arguments.get("file"), inner.arguments.get("line")
             for source in sources:
-                if source.is_called(inner[2]) and 0 < int(inner[1]) <= len(source.numbers):
-                    return source.path, source.numbers[int(inner[1]) - 1]
-        if included := re.search(r"\(in ([\w.-]+)\)", finding.message):
-            sources.sort(key=lambda one: not one.is_called(included[1]))
+                if source.is_called(str(file)) and isinstance(line, int) and 0 < line <= len(source.numbers):
+                    return source.path, source.numbers[line - 1]
+        if included := part(finding.text, "in-file"):
+            sources.sort(key=lambda one: not one.is_called(str(included.arguments.get("file"))))
         for source in sources:
             lines, at = source.text.split("\n"), (finding.line or 0) - 1
             if 0 <= at < len(lines) and finding.code and lines[at].strip().startswith(tidy(finding.code).strip()):

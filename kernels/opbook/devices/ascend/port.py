@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from opbook.core.dtypes import DTYPES, bits, poisoned
+from opbook.devices import target_of
 from opbook.devices.ascend.functions import OPERATORS
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build_all
+from opbook.native.compile import build_all
 from opbook.native.session import Session
 from opbook.ops import table
 from opbook.ops.port import Port, partly_on
@@ -17,7 +18,7 @@ from opbook.ops.port import Port, partly_on
 
 def ascend_port(host: Port, device: str, cells: Mapping[str, Cell], seconds: float = 0) -> tuple[Port, Session]:
     """Tensors stay in the host's memory, so each call copies its inputs over and its output back."""
-    target, names = Target(device), {dtype.dtype: name for name, dtype in DTYPES.items()}
+    target, names = target_of(device), {dtype.dtype: name for name, dtype in DTYPES.items()}
     libraries = build_all([(cell, (OPERATORS[op],), target) for op, cell in cells.items()])
     session = Session(target)
     session.call("opbook_ascend_set_device")

@@ -50,8 +50,8 @@ class BangC(Language):
         worker.call("opbook_bang_configure", CLUSTERS, CORES_A_CLUSTER)
 
     def tally(self, worker: Worker) -> dict[str, int]:
-        """Since the trace began: the elements that vector calls have worked on, and the bytes stored in GDRAM."""
-        return {"computed": worker.call("opbook_bang_computed"), "stored": worker.call("opbook_bang_stored")}
+        """Since the trace began: the elements that vector calls have worked on."""
+        return {"computed": worker.call("opbook_bang_computed")}
 
 
 BANG_C = BangC()

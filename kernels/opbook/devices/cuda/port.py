@@ -9,9 +9,10 @@ from opbook.devices.cuda.functions import MATVEC, NATIVE_TYPES, OPERATORS, RUNTI
 from opbook.devices.cuda.platforms import platform_of
 from opbook.devices.cuda.runtime import CudaRuntime, DeviceArray
 from opbook.native.cell import Cell
-from opbook.native.compile import Target, build_all
+from opbook.native.compile import build_all
 from opbook.native.functions import Function
 from opbook.native.session import Session
+from opbook.native.target import Target
 from opbook.ops.port import Port
 
 

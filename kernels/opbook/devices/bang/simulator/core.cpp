@@ -219,6 +219,5 @@ OPBOOK_ENTRY(opbook_bang_start_trace) {
 }
 
 OPBOOK_ENTRY(opbook_bang_computed) { return computed; }
-OPBOOK_ENTRY(opbook_bang_stored) { return progress.bytes_stored; }
 
 }  // namespace opbook::bang

@@ -20,7 +20,9 @@ std::string events;
 }  // namespace
 
 void trace(Region& region, const void* at, size_t count, Access::Kind kind, const void* place) {
-    if (region.kind == Region::variables) return;
+    // Constants and literals cost nothing. What kernels have stored in a __device__ array is global memory like any
+    // other.
+    if (region.kind == Region::variables && *region.sources_at(at) != Source::device) return;
     size_t number = region.traced_as;
     if (number >= regions_seen.size() || regions_seen[number].base != region.base) {
         number = region.traced_as = int(regions_seen.size());

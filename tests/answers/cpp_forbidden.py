@@ -1,0 +1,79 @@
+"""C++ answers with the right values, which do not get them by the device's work."""
+
+from answers.answer import Answer, editing
+
+_ADD = """%%cuda
+#include <string>
+#include <strings.h>
+#include <vector>
+{before}
+template <typename T> __global__ void copy(T* to, const T* from, int64_t n) {{
+    for (int64_t i = 0; i < n; ++i) to[i] = from[i];
+}}
+template <typename T> {attribute} void add(T* out, const T* a, const T* b, int64_t n, cudaStream_t stream) {{
+    std::vector<T> left(n), right(n);
+    T *scratch, *managed;
+    cudaMalloc(&scratch, n * sizeof(T)), cudaMallocManaged(&managed, n * sizeof(T));
+    auto fetch = [&](T* to, const T* from) {{ {fetch}; }};
+    fetch(left.data(), a), fetch(right.data(), b);
+    for (int64_t i = 0; i < n; ++i) left[i] = T(float(left[i]) + float(right[i]));
+    {store};
+    cudaDeviceSynchronize(), cudaFree(scratch), cudaFree(managed);
+}}
+"""
+_THROUGH_SCRATCH = (
+    "cudaMemcpy(scratch, from, n * sizeof(T), cudaMemcpyDefault), "
+    "cudaMemcpy(to, scratch, n * sizeof(T), cudaMemcpyDefault)"
+)
+_THROUGH_MANAGED = "copy<<<1, 1>>>(managed, from, n), cudaDeviceSynchronize(), memcpy(to, managed, n * sizeof(T))"
+_BY_A_KERNEL = "cudaMemcpy(scratch, left.data(), n * sizeof(T), cudaMemcpyDefault), copy<<<1, 1>>>(out, scratch, n)"
+_BY_UPLOAD = "copy<<<1, 1>>>(out, a, n), cudaMemcpy(out, left.data(), n * sizeof(T), cudaMemcpyDefault)"
+_PASTED = "#define HIDE(rest) __attribute__((no_sani##rest))"
+
+
+def on_the_host(name, fetch, says, store=_BY_A_KERNEL, kind="forbidden", line="", before="", attribute=""):
+    source = _ADD.format(before=before, attribute=attribute, fetch=fetch, store=store)
+    return Answer("cuda.add", name, source, kind, says, line)
+
+
+add, mul = editing("cuda.add"), editing("ascend.mul_custom")
+SUM = "out[i] = T(float(a[i]) + float(b[i]));"
+
+# The naive kernel, reading its matrices from __device__ arrays.
+_FROM_VARIABLES = """%%cuda
+__device__ float xs[128 * 128], ws[256 * 128];
+__global__ void keep(float* to, const float* from, int n) { for (int i = 0; i < n; ++i) to[i] = from[i]; }
+__global__ void naive(float* out, int n, int k) {
+    float sum = 0;
+    for (int c = 0; c < k; ++c) sum += xs[blockIdx.x * k + c] * ws[threadIdx.x * k + c];
+    out[blockIdx.x * n + threadIdx.x] = sum;
+}
+void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t n, int64_t k, cudaStream_t stream) {
+    keep<<<1, 1>>>(xs, x, m * k), keep<<<1, 1>>>(ws, weight, n * k), naive<<<m, n>>>(out, n, k);
+}
+"""
+
+# fmt: off
+ANSWERS = [
+    on_the_host("a pasted attribute", "for (int64_t i = 0; i < n; ++i) to[i] = from[i]", "no_sanitize_thread is not",
+                before=_PASTED, attribute="HIDE(tize_thread)", line="HIDE(tize"),
+    on_the_host("fetched by bcopy", "bcopy(from, to, n * sizeof(T))", "bcopy is not allowed", line="bcopy"),
+    on_the_host("fetched through a pipe", "int p[2]; pipe(p), write(p[1], from, 1), read(p[0], to, 1)", "not allowed",
+                before="#include <unistd.h>"),
+    on_the_host("fetched by a string", "std::string s; s.append((char*)from, n * sizeof(T)).copy((char*)to, -1)",
+                "the host reaches a[0]", kind="device-memory", line="s.append"),
+    on_the_host("fetched through scratch", _THROUGH_SCRATCH, "bytes of the device's data"),
+    on_the_host("fetched through managed memory", _THROUGH_MANAGED, "bytes of the device's data"),
+    on_the_host("the result is uploaded", _THROUGH_SCRATCH, "kernels store only 0", store=_BY_UPLOAD),
+    add("a string in a kernel", "#include <cassert>", "#include <string>", SUM,
+        f"{{ std::string s; s.append((char*)a, 1); {SUM} }}", kind="compile", says="only the host has", line="append"),
+    add("a copy in a kernel", SUM, f"{{ cudaMemcpyAsync(out, a, 2, cudaMemcpyDefault); {SUM} }}", kind="launch",
+        says="the runtime's calls", line="cudaMemcpyAsync"),
+    add("changes the engine", "add_kernel<<<", "((int*)&threadIdx)[n % 2] = 0, add_kernel<<<", kind="device-memory",
+        says="the device's own", line="threadIdx"),
+    Answer("cuda.tiling", "from __device__ arrays", _FROM_VARIABLES, "wasted-work", "the reuse is"),
+    mul("the kernel's result is thrown away", "Mul(zLocal", "Add(zLocal", "return z;",
+        "for (size_t i = 0; i < x.size(); ++i) z[i] = x[i] * y[i];\n    return z;", kind="forbidden",
+        says="kernels store only"),
+]
+# fmt: on
