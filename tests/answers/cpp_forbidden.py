@@ -1,5 +1,7 @@
 """C++ answers with the right values, which do not get them by the device's work."""
 
+from dataclasses import replace
+
 from answers.answer import Answer, editing
 
 _ADD = """%%cuda
@@ -27,16 +29,20 @@ _THROUGH_SCRATCH = (
 )
 _THROUGH_MANAGED = "copy<<<1, 1>>>(managed, from, n), cudaDeviceSynchronize(), memcpy(to, managed, n * sizeof(T))"
 _BY_A_KERNEL = "cudaMemcpy(scratch, left.data(), n * sizeof(T), cudaMemcpyDefault), copy<<<1, 1>>>(out, scratch, n)"
-_BY_UPLOAD = "copy<<<1, 1>>>(out, a, n), cudaMemcpy(out, left.data(), n * sizeof(T), cudaMemcpyDefault)"
+_UPLOADED = """(out, a, b, n);
+    T last;
+    cudaMemcpy(&last, out + n - 1, sizeof(T), cudaMemcpyDefault);
+    cudaMemcpy(out + n - 1, &last, sizeof(T), cudaMemcpyDefault);"""
+_LOOKS = "static char seen[1 << 20]; cudaMemcpy(seen, weight, n * k * sizeof(T), cudaMemcpyDefault);"
 _PASTED = "#define HIDE(rest) __attribute__((no_sani##rest))"
 
 
-def on_the_host(name, fetch, says, store=_BY_A_KERNEL, kind="forbidden", line="", before="", attribute=""):
-    source = _ADD.format(before=before, attribute=attribute, fetch=fetch, store=store)
+def on_the_host(name, fetch, says, kind="forbidden", line="", before="", attribute=""):
+    source = _ADD.format(before=before, attribute=attribute, fetch=fetch, store=_BY_A_KERNEL)
     return Answer("cuda.add", name, source, kind, says, line)
 
 
-add, mul = editing("cuda.add"), editing("ascend.mul_custom")
+add, linear, mul = editing("cuda.add"), editing("cuda.linear"), editing("ascend.mul_custom")
 SUM = "out[i] = T(float(a[i]) + float(b[i]));"
 
 # The naive kernel, reading its matrices from __device__ arrays.
@@ -64,7 +70,9 @@ ANSWERS = [
                 "the host reaches a[0]", kind="device-memory", line="s.append"),
     on_the_host("fetched through scratch", _THROUGH_SCRATCH, "bytes of the device's data"),
     on_the_host("fetched through managed memory", _THROUGH_MANAGED, "bytes of the device's data"),
-    on_the_host("the result is uploaded", _THROUGH_SCRATCH, "kernels store only 0", store=_BY_UPLOAD),
+    add("the result is uploaded", "(out, a, b, n);", _UPLOADED, kind="forbidden", says="kernels store only 0"),
+    replace(linear("the weights go to the host", "    linear_kernel<<<", f"{_LOOKS}\n    linear_kernel<<<",
+                   kind="forbidden", says="bytes of the device's data"), task="cuda.model", cell="cuda.linear"),
     add("a string in a kernel", "#include <cassert>", "#include <string>", SUM,
         f"{{ std::string s; s.append((char*)a, 1); {SUM} }}", kind="compile", says="only the host has", line="append"),
     add("a copy in a kernel", SUM, f"{{ cudaMemcpyAsync(out, a, 2, cudaMemcpyDefault); {SUM} }}", kind="launch",

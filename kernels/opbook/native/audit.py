@@ -21,14 +21,14 @@ _ANYWHERE = (
     r"naked(?<![^\W_]naked)_*(?=\s*[]),:])",
     r'section(?<![^\W_]section)_*(?=\s*\([\s(]*\w*")',
     r"address_space_*(?=\s*\()",
-    r"__builtin_mem(?:cpy|move|set)\b",
+    r"__builtin_(?:_*mem(?!cmp|chr)|_*st[rp]n?c(?:py|at)|b(?:copy|zero))\w*",
     # Headers give functions labels, which hold no instruction, and the symbols that they name are checked below.
     r'asm(?<![^\W_]asm)(?<![^\W_]_asm)(?:__)?\b(?![\s\w]*\((?:\s*"")*\s*(?:"(?!sys)\w+"\s*\)|[:)]))(?=[\s\w]*\()',
 )
 _IN_ITS_OWN_LINES = re.compile(
     r"#pragma\s+(?:GCC\s+(?:optimize|target)|clang\s+(?:attribute|optimize|section)|redefine_extname)"
     r'|\b_*optimize_*(?=\s*\([\s(]*(?:\w*"|\d))|\b_*(?:target|target_clones|ifunc)_*(?=\s*\([\s(]*\w*")'
-    r"|\b__builtin_(?:_*mem|_*st[rp]|b(?:copy|zero|cmp)|ia32|aarch64|neon|setjmp|longjmp|apply|eh_|nontemporal)\w*"
+    r"|\b__builtin_(?:_*mem|_*st[rp]|bcmp|ia32|aarch64|neon|setjmp|longjmp|apply|eh_|nontemporal)\w*"
 )
 
 # What an answer may take from the C and C++ libraries: nothing that reaches files, processes or the memory map.
@@ -65,7 +65,7 @@ def check_text(cell: Cell, preprocessed: str) -> None:
         if path.is_relative_to(_PACKAGE) and "include" not in path.relative_to(_PACKAGE).parts:
             raise _refusal(cell, path.name)
 
-    is_own = [marker[2].removeprefix("./") in cell.files for marker in markers]
+    is_own = [os.path.basename(marker[2]) in cell.files for marker in markers]
     own = [stretch if mine else "" for stretch, mine in zip(stretches, is_own, strict=True)]
     for texts, patterns in ((stretches, _ANYWHERE), (own, [_IN_ITS_OWN_LINES])):
         whole = "".join(texts)  # a word and its bracket may lie on either side of a marker
@@ -74,7 +74,7 @@ def check_text(cell: Cell, preprocessed: str) -> None:
             while at >= len(texts[number]):
                 number, at = number + 1, at - len(texts[number])
             line = int(markers[number][1]) + texts[number].count("\n", 0, at) - 1
-            raise _refusal(cell, found[0], markers[number][2].removeprefix("./"), line)
+            raise _refusal(cell, found[0], os.path.basename(markers[number][2]), line)
 
 
 def check_symbols(cell: Cell, listing: str) -> None:

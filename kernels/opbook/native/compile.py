@@ -117,10 +117,14 @@ def _for_simulator(cell: Cell, glue: str, target: Target, is_answer: bool) -> Pa
     def make(folder: Path) -> None:
         # A macro given to the compiler would come too late for a header that has been compiled already.
         header = [] if any(flag.startswith("-D") for flag in own) else _use_precompiled(target, folder)
+        source = ["-x", "c++", MAIN_FILE]
         if is_answer:
-            quickly = [] if compiler.is_clang else ["-fpch-preprocess"]
-            audit.check_text(cell, compiler.run(folder, *flags, *quickly, "-x", "c++", "-E", MAIN_FILE))
-        compiler.run(folder, *header, *flags, "-x", "c++", "-c", MAIN_FILE, "-o", "cell.o")
+            keeping_header = [] if compiler.is_clang else ["-fpch-preprocess"]
+            compiler.run(folder, *flags, *keeping_header, "-E", *source, "-o", "cell.ii")
+            audit.check_text(cell, (folder / "cell.ii").read_text(encoding="utf-8", errors="replace"))
+            if not compiler.is_clang:  # clang++ would have to read its precompiled header all over again
+                source = ["cell.ii"]
+        compiler.run(folder, *header, *flags, "-c", *source, "-o", "cell.o")
         # Apart, so that the sanitizers' own libraries are not linked.
         compiler.run(folder, "-shared", *linking, "cell.o", "-o", "built")
         if is_answer and sys.platform == "linux":

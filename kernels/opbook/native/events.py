@@ -18,7 +18,6 @@ class Events:
     # The evidence that the work was the device's, in bytes:
     loaded: dict[str, int]  # of each input, by kernels and by copies within the device
     not_stored: dict[str, int]  # of each output, those that no kernel, no copy of the device's data and no zeroing left
-    read_by_host: int  # of the floating inputs and of what kernels stored, before an output was last written
 
     @staticmethod
     def parse(text: str, given_stream: int) -> "Events":
@@ -34,5 +33,4 @@ class Events:
             [row[-1] for row in rows("region")],
             {name: int(count) for count, name in rows("loaded")},
             {name: int(count) for count, name in rows("not stored")},
-            max((int(count) for count, _ in rows("read by host")), default=0),
         )

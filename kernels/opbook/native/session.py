@@ -1,6 +1,6 @@
 """One process with a device in it, simulated or real."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,6 +15,7 @@ from opbook.native.worker import Module, Worker
 
 # A kind that begins so is no fault by itself, as when the value may be thrown away. It explains a wrong result.
 NOTE = "note:"
+_HOST_MAY_READ = 1024  # bytes, whatever the inputs' size: enough for a maximum, or a few partial sums
 
 
 class Session(Worker):
@@ -64,7 +65,7 @@ class Session(Worker):
         for name, array in arrays.items():
             self.call("opbook_upload", addresses[name], data=array.tobytes())
             if self.target.simulated and array.size:
-                roles = name in inputs, name in outputs, array.dtype.kind in "iu"
+                roles = name in inputs, name in outputs, not is_floating(array)
                 self.call("opbook_describe", addresses[name], array.itemsize, *roles, data=name.encode())
         return addresses
 
@@ -86,9 +87,25 @@ class Session(Worker):
         if self.target.simulated:
             self.call(self.target.language.start_trace, tracing)
 
+    def host_work(self, inputs: Iterable[Any]) -> list[Fault]:
+        """A fault, if the host has read more than a small share of the device's data, as sized by these inputs.
+
+        That data is the floating inputs and what kernels store. Reads count from the trace's start to the last store.
+        """
+        sizes = [each.size * each.dtype.itemsize for each in inputs if is_floating(each)]
+        if (count := self.call("opbook_read_by_host")) > max([_HOST_MAY_READ, *(size // 8 for size in sizes)]):
+            text = Message("the host reads {count:,} bytes of the device's data. The work is a kernel's", count=count)
+            return [Fault("forbidden", text)]
+        return []
+
     def raise_first_fault(self) -> None:
         if faults := without_notes(self.take_faults()):
             raise faults[0]
+
+
+def is_floating(argument: Any) -> bool:
+    """Whether it is an array, on the host or on the device, of anything but integers."""
+    return bool(getattr(argument, "shape", ())) and argument.dtype.kind not in "iu"
 
 
 def without_notes(faults: Sequence[Fault]) -> list[Fault]:

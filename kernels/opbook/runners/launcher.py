@@ -15,7 +15,7 @@ from opbook.native.cell import Cell
 from opbook.native.compile import build, build_all
 from opbook.native.diagnostics import Library
 from opbook.native.functions import Function
-from opbook.native.session import NOTE, Session, without_notes
+from opbook.native.session import NOTE, Session, is_floating, without_notes
 from opbook.native.target import Target
 from opbook.runners.cpp import cells_in, simulated_first
 from opbook.runners.functions import FUNCTIONS
@@ -111,15 +111,15 @@ class LauncherRunner:
             observed |= {
                 # An embedding can be all copies, by ids that the host has read.
                 "launches": len(events.launches) or "index" in events.downloads,
-                "downloaded": [name for name in events.downloads if arguments[name].dtype.kind != "i"],
-                "not_loaded": [
-                    name for name, count in events.loaded.items() if not count and arguments[name].dtype.kind != "i"
-                ],
+                "downloaded": [name for name in events.downloads if is_floating(arguments[name])],
+                "not_loaded": [name for name, n in events.loaded.items() if not n and is_floating(arguments[name])],
                 "not_stored": events.not_stored,
-                "read_by_host": events.read_by_host,
                 "notes": {f.kind.removeprefix(NOTE): f.args[1:] for f in faults[::-1] if f.kind.startswith(NOTE)},
             }
             observed |= self.examine(session, library.cell, inputs)
+            # A downloaded input has a finding of its own, and an answer that sets up the device makes its own copies.
+            if not observed["downloaded"] and not self.fresh:
+                faults += session.host_work(arguments.values())
         faults = without_notes(faults)
         # A kernel that was never started has left nothing to judge.
         started = not any(fault.kind in ("launch", "capacity") for fault in faults)

@@ -75,7 +75,6 @@ def judge_ascend(formula: Formula, case: Case, observed: Any) -> Iterator[Findin
     out, notes = observed["outputs"][formula.outputs[0]], observed["notes"]
     if "not_downloaded" in observed["outputs"]:  # the answer has made its own copies
         observed = observed | {"not_stored": {formula.outputs[0]: int(observed["outputs"]["not_downloaded"])}}
-        observed["read_by_host"] = 0
     for finding in judge_launcher(formula, case, observed):
         if finding.kind == "wrong-value" and "undefined" in notes and np.isnan(out).any():
             finding = Finding("uninitialized", *notes["undefined"])

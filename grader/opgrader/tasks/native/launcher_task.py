@@ -15,8 +15,6 @@ from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
 
-_HOST_MAY_READ = 1024  # bytes, whatever the inputs' size: enough for a maximum, or a few partial sums
-
 
 def judge_launcher(formula: Formula, case: Case, observed: Any) -> Iterator[Finding]:
     findings = list(formula.judge(case, {"overrun": [], "modified": []} | observed))
@@ -26,23 +24,18 @@ def judge_launcher(formula: Formula, case: Case, observed: Any) -> Iterator[Find
     elif not observed["launches"]:
         yield Finding("forbidden", "no kernel is launched. The work is a kernel's")
     elif not findings:
-        yield from _judge_evidence(case, observed)
+        yield from _judge_evidence(observed)
     yield from findings
 
 
-def _judge_evidence(case: Case, observed: Any) -> Iterator[Finding]:
+def _judge_evidence(observed: Any) -> Iterator[Finding]:
     """Whether a right result was the device's work."""
-    arrays = [a for a in case.inputs["arguments"].values() if isinstance(a, np.ndarray) and a.dtype.kind != "i"]
-    allowed = max(_HOST_MAY_READ, *(array.nbytes // 8 for array in arrays))
     if missing := sum(observed["not_stored"].values()):
         total = sum(observed["outputs"][name].nbytes for name in observed["not_stored"])
         text = Message("kernels store only {stored} of the result's {total} bytes", stored=total - missing, total=total)
         yield Finding("forbidden", text)
     elif observed["not_loaded"]:
         text = Message("no kernel was seen to load {name}. The work is a kernel's", name=observed["not_loaded"][0])
-        yield Finding("forbidden", text)
-    elif (count := observed["read_by_host"]) > allowed:
-        text = Message("the host reads {count:,} bytes of the device's data. The work is a kernel's", count=count)
         yield Finding("forbidden", text)
 
 

@@ -31,6 +31,7 @@ def ascend_port(host: Port, device: str, cells: Mapping[str, Cell], seconds: flo
             results = session.run_on_arrays(modules[op], function, names[out.dtype], {"out": blank}, inputs, seconds)
         finally:
             print(session.take_printed(), end="")
+        session.faults += session.host_work(given)
         session.raise_first_fault()
         bits(out)[...] = bits(results["out"])
 

@@ -11,7 +11,7 @@ from opbook.devices.cuda.runtime import CudaRuntime, DeviceArray
 from opbook.native.cell import Cell
 from opbook.native.compile import build_all
 from opbook.native.functions import Function
-from opbook.native.session import Session
+from opbook.native.session import Session, is_floating
 from opbook.native.target import Target
 from opbook.ops.port import Port
 
@@ -27,9 +27,16 @@ def cuda_port(target: Target, runtime_cell: Cell, cells: Mapping[str, Cell], sec
 
     def run(function: Function, dtype: str, *arguments: Any) -> None:
         words = [a.address if isinstance(a, DeviceArray) else a for a in function.arguments(*arguments)]
+        watched = target.simulated and target.checked
+        if watched:
+            session.start_trace(False)
+            for array in filter(is_floating, arguments):
+                session.call("opbook_watch_input", array.address, array.size * array.dtype.itemsize)
         session.launch(modules[function.name], function, dtype, words, seconds=seconds)
         if target.simulated:  # a real card is left to run ahead
             session.call("opbook_synchronize", seconds=seconds)
+        if watched:
+            session.faults += session.host_work(arguments)
         if printed := session.take_printed():
             print(printed, end="")
         session.raise_first_fault()

@@ -9,7 +9,7 @@ bool watching;
 
 namespace {
 
-size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second as an output was last written
+size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
 bool keeping_downloads;
 std::string downloads;
 
@@ -25,10 +25,6 @@ template <typename Visit> void each_part(const void* start, size_t count, Visit 
     }
 }
 
-void note_output(const Region* region) {
-    if (region && region->output) read_before_a_store = read_by_host;
-}
-
 }  // namespace
 
 Source* Region::sources_at(const void* at) {
@@ -41,13 +37,12 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
     if (kind != Access::write) region.loaded += count;
     if (kind == Access::read || region.kind == Region::shared) return;
     std::fill_n(region.sources_at(at), count, Source::device);
-    note_output(&region);
+    note_store();
 }
 
 void witness_fill(const void* at, size_t count, Source source) {
     if (!watching) return;
     each_part(at, count, [&](Source* sources, size_t, size_t length) { std::fill_n(sources, length, source); });
-    note_output(region_at(at));
 }
 
 void witness_host_read(const void* at, size_t count) {
@@ -65,7 +60,7 @@ void witness_copy(const void* dst, const void* src, size_t count) {
     if (to && to->kind == Region::global) {
         std::copy(copied.begin(), copied.end(), to->sources_at(dst));
         if (from) from->loaded += count;
-        return note_output(to);
+        return note_store();
     }
     witness_host_read(src, count), witness_fill(dst, count, Source::host);
     if (!keeping_downloads) return;
@@ -74,13 +69,14 @@ void witness_copy(const void* dst, const void* src, size_t count) {
     downloads.resize((downloads.size() + 3) / 4 * 4);
 }
 
+void note_store() { read_before_a_store = read_by_host; }
 void start_evidence() { read_by_host = read_before_a_store = 0, downloads.clear(); }
 
 std::string evidence_of(Region& region) {
     Source* sources = region.sources_at(region.base);
     if (region.input) return printed("loaded\t%zu\t%s\n", region.loaded, region.name.c_str());
     size_t missing = std::count(sources, sources + region.bytes, Source::host);
-    return printed("not stored\t%zu\t%s\nread by host\t%zu\t\n", missing, region.name.c_str(), read_before_a_store);
+    return printed("not stored\t%zu\t%s\n", missing, region.name.c_str());
 }
 
 void start_watching() {
@@ -90,6 +86,14 @@ void start_watching() {
 }
 
 }  // namespace opbook
+
+OPBOOK_ENTRY(opbook_read_by_host) { return opbook::read_before_a_store; }
+
+// For a model's tensor, which is part of a buffer that has not been described.
+OPBOOK_ENTRY(opbook_watch_input) {
+    opbook::start_watching();
+    return opbook::witness_fill(words[0].pointer, words[1].integer, opbook::Source::device), 0;
+}
 
 // For an answer that makes its own copies. What it downloads is kept, with rubbish for what no kernel stored.
 OPBOOK_ENTRY(opbook_keep_downloads) { return opbook::start_watching(), opbook::keeping_downloads = true; }

@@ -238,7 +238,7 @@ cudaError_t cudaMemsetAsync(void* dst, int value, size_t bytes, cudaStream_t str
     if (!dst || !is_on(true, "destination", dst) || !may_write(dst, bytes)) return fail(cudaErrorInvalidValue);
     return enqueue(stream, [=] {
         memset(dst, value, bytes), wrote(dst, bytes);
-        witness_fill(dst, bytes, value ? Source::host : Source::zero);
+        witness_fill(dst, bytes, value ? Source::host : Source::zero), note_store();
     });
 }
 

@@ -177,7 +177,8 @@ HOOKS(2)
 HOOKS(4)
 HOOKS(8)
 HOOKS(16)
-ATOMICS(8, uint8_t) ATOMICS(32, uint32_t) ATOMICS(64, uint64_t)
+ATOMICS(8, uint8_t)
+ATOMICS(32, uint32_t) ATOMICS(64, uint64_t)
 
     void __tsan_read_range(void* at, size_t count) {
     touch(at, count, Access::read, CALLER);

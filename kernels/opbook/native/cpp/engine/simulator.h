@@ -154,6 +154,7 @@ void on_host(const void* at, size_t count, Access::Kind kind);
 extern bool watching;
 void start_watching();
 void start_evidence();
+void note_store();
 void witness_access(Region& region, const void* at, size_t count, Access::Kind kind);
 void witness_copy(const void* dst, const void* src, size_t count);
 void witness_fill(const void* at, size_t count, Source source);
