@@ -43,7 +43,7 @@ def _loads_rubbish(text: Text) -> bool:
 
 
 _ADVICE_BY_MESSAGE: Advice = {
-    "gather-offset": "a column index counts floats. Multiply it by 4, with Muls on the int32_t tensor.",
+    says("gather-offset"): "a column index counts floats. Multiply it by 4, with Muls on the int32_t tensor.",
     "bad-address": "is a pointer followed before it has been tested for null?",
     "zero-divisor": "a count of cores or of groups is 0. Round up, and return early when there are no rows.",
     says("past-local", "Reg::Store"): "it stores all of its mask's lanes. For a sum, use a mask of one.",

@@ -47,7 +47,9 @@ def _panel(core: Core, cores: int, scale: float) -> Picture:
                 f'height="{_ROW - 4}" fill="{_COLOURS[bar.slot % 2]}"><title>{bar.name}: cycles {bar.start:,} to '
                 f"{bar.end:,}</title></rect>"
             )
-    title = f"{core.kernel}: {cycles:,} cycles" + f" on core {core.index}, the slowest of {cores}" * (cores > 1)
+    title = f"{core.kernel}: {cycles:,} cycles"
+    if cores > 1:
+        title += f" on core {core.index}, the slowest of {cores}"
     svg = f'<svg width="{_LEFT + _WIDTH + _RIGHT}" height="{len(shares) * _ROW}" font-size="12" fill="currentColor">'
     html = f'<div style="margin:.6em 0;overflow-x:auto"><b>{escape(title)}</b><br>{svg}{"".join(parts)}</svg></div>'
     busy = ", ".join(f"{_PIPES[pipe]} {share:.0%}" for pipe, share in shares.items())

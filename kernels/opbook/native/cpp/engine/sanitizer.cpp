@@ -172,17 +172,16 @@ using namespace opbook;
 
 #pragma GCC visibility push(default)
 extern "C" {
-HOOKS(1)
-HOOKS(2)
-HOOKS(4)
-HOOKS(8)
-HOOKS(16)
-ATOMICS(8, uint8_t)
-ATOMICS(32, uint32_t) ATOMICS(64, uint64_t)
+HOOKS(1);
+HOOKS(2);
+HOOKS(4);
+HOOKS(8);
+HOOKS(16);
+ATOMICS(8, uint8_t);
+ATOMICS(32, uint32_t);
+ATOMICS(64, uint64_t);
 
-    void __tsan_read_range(void* at, size_t count) {
-    touch(at, count, Access::read, CALLER);
-}
+void __tsan_read_range(void* at, size_t count) { touch(at, count, Access::read, CALLER); }
 void __tsan_write_range(void* at, size_t count) { touch(at, count, Access::write, CALLER); }
 void __tsan_init() {}
 void __tsan_func_entry(void*) {}
