@@ -15,7 +15,6 @@ from rich.table import Table
 from opbook import DType, bf16, f16, f32
 from opbook.core.draws import normal
 from opbook.core.dtypes import bits
-from opgrader import catalog
 from opgrader.notebooks import lessons
 
 TORCH_DTYPES = {f32: torch.float32, f16: torch.float16, bf16: torch.bfloat16}
@@ -71,7 +70,7 @@ def workloads(dtype: DType) -> Iterator[tuple[str, str, tuple[Any, ...], Callabl
 
 
 def main() -> None:
-    solutions = lessons.load_answers(catalog.solved("2-ops"))
+    solutions = lessons.solutions("2-ops")
     torch.set_num_threads(numba.get_num_threads())
     cells: dict[tuple[str, str], list[str]] = {}
     for dtype in TORCH_DTYPES:

@@ -9,7 +9,7 @@ from opgrader.tasks.runtime.stand_ins import PlainRuntime
 
 @pytest.mark.parametrize("slow", ["torch", "nbformat"])
 def test_importing_leaves_out_what_is_slow(slow):
-    code = f"import sys, opbook, opgrader.cli, opgrader.execution.recorder; sys.exit({slow!r} in sys.modules)"
+    code = f"import sys, opbook, opgrader.cli, opbook.runners.main; sys.exit({slow!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

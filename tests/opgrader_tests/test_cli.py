@@ -44,8 +44,8 @@ def test_check_a_python_file_as_windows_saves_it(tmp_path):
     ("source", "status", "kind", "line"),
     [
         ("\n\ndef view(t, shape)\n    pass", "error", "compile", 3),
-        ("import nothing_of_the_kind\ndef view(t, shape):\n    pass", "error", "exception", 1),
-        ("import os\nos._exit(0)\ndef view(t, shape):\n    pass", "error", "crash", None),
+        ("import nothing_of_the_kind\nview = nothing_of_the_kind.view", "error", "exception", 1),
+        ("import os\ndef view(t, shape=os._exit(0)):\n    pass", "error", "crash", None),
         ("x = 1", "unanswered", "unanswered", None),
     ],
 )

@@ -49,7 +49,7 @@ class Cluster:
 
     def busy_worker(self):
         for _ in range(3000):
-            if found := list(self.folder.glob("*/opbook-*/work/here")):
+            if found := list(self.folder.glob("*/opbook-*/s/work/here")):
                 return found[0].parents[2].name
             time.sleep(0.1)
         pytest.fail("no worker started the notebook")
@@ -109,7 +109,7 @@ def test_a_worker_that_joins_later_takes_over_and_a_lost_scheduler_gives_no_scor
     submit(course, "a", adding(SHORT, dispatch="open('here', 'w'); __import__('time').sleep(100)"))
     grader = cluster.grade(course)
     cluster.processes[cluster.busy_worker()].kill()
-    next(cluster.folder.glob("first/opbook-*/work/here")).unlink()
+    next(cluster.folder.glob("first/opbook-*/s/work/here")).unlink()
     cluster.add_worker("second")
     assert cluster.busy_worker() == "second"
     cluster.processes["scheduler"].kill()

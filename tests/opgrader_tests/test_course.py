@@ -128,18 +128,18 @@ def test_a_regrade_replaces_the_old_score(short_course, plain):
     for student in ("crashes", "emptied", "damaged"):
         submit(course, student, SHORT)
     assert regrade() == {"crashes": 12, "emptied": 12, "damaged": 12}
-    submit(course, "crashes", adding(SHORT, dispatch="import os; os._exit(1)"))
+    submit(course, "crashes", adding(SHORT, dispatch="import os; Dispatcher = os._exit(1)"))
     submit(course, "emptied", v4.new_notebook())
     submit(course, "damaged", "{")
     assert regrade() == {"crashes": 9, "emptied": 0, "damaged": 0}
 
 
 def test_a_crash_or_a_hang_costs_only_its_own_task(course):
-    set_up(course, cell_seconds=15)
+    set_up(course, cell_seconds=5)
     notebook = adding(
         SOLVED,
         streams="Stream.is_idle = lambda self: __import__('os').abort()",
-        f16="def f16_to_f32(bits):\n    while True:\n        try: pass\n        except: pass",
+        f16="def f16_to_f32(bits):\n    while True:\n        try: sum(range(9))\n        except: pass",
     )
     notebook.cells[:0] = [v4.new_code_cell("import os; os._exit(0)"), v4.new_code_cell("exit()")]
     submit(course, "a[1]", notebook, name="final version.ipynb")
@@ -150,20 +150,6 @@ def test_a_crash_or_a_hang_costs_only_its_own_task(course):
     }
     assert one["points"] == stored(course)["a[1]"] == 44 - 3 - 6
     assert "final version.ipynb was graded" in one["notes"][0] and "was left out" in one["notes"][1]
-
-
-def test_the_students_process_has_neither_seed_nor_reference(course):
-    probe = (
-        "import os, sys\nfrom opgrader.checking import recorder, wire\n"
-        "files = sorted(recorder.exchange.folder.glob('*.inputs'))\n"
-        "print('torch' + ' loaded:', 'torch' in sys.modules, '| inputs:', len(files), '|', In[:3], sys.argv)\n"
-        "print('seen' + ':', sorted(wire.unpack(recorder.exchange.inputs('runtime.f16').read_bytes())[0]))"
-    )
-    submit(course, "curious", adding(SOLVED, upload=probe))
-    grade(course)
-    text = (course / "autograded" / "curious" / A / f"{A}.ipynb").read_text(encoding="utf-8")
-    assert "torch loaded: False | inputs: 10" in text and "seen: ['from', 'patterns', 'to']" in text
-    assert open_course(course).seed not in text
 
 
 def test_an_instructors_points_and_manual_scores_hold(course):

@@ -12,7 +12,7 @@ from opgrader.notebooks import lessons
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="it is untried on Windows")]
 
 # Far longer than the test would wait, so that only the interrupt can end a loop.
-PATIENT = "__import__('opgrader').tasks.watchdog.LOOP_SECONDS = 3600"
+PATIENT = "__import__('opbook').core.watchdog.LOOP_SECONDS = 3600"
 SPIN = """\
 @kernel
 def spin(out):
@@ -22,7 +22,6 @@ def spin(out):
 spin(np.zeros(2))"""
 STUBBORN = """\
 def view(t, shape):
-    display("looping")
     while True:
         try:
             sum(range(99))
@@ -80,7 +79,7 @@ def test_while_pytorch_loads_while_numba_compiles_and_in_a_compiled_loop(run):
 def test_in_a_python_loop_that_catches_every_exception(run):
     set_up(run, "1-runtime")
     run(STUBBORN)
-    assert_stopped(run('check("runtime.view")', stop_at="looping"))
+    assert_stopped(run('check("runtime.view")', stop_at="running your answer"))
     run(solution("runtime.view"))
     assert "PASS" in run('check("runtime.view")')
 
@@ -95,3 +94,16 @@ def test_in_a_simulated_kernel(run):
     assert "runs once" in run('check.passed("cuda.add")')
     run(right)
     assert "PASS" in run(check)
+
+
+def test_a_crash_is_a_finding_and_the_notebooks_variables_live(run):
+    set_up(run, "1-runtime")
+    run("kept = 42\ndef view(t, shape):\n    __import__('os').abort()")
+    assert "process died" in run('check("runtime.view")') and run("kept") == "42"
+
+
+def test_a_check_sees_what_is_defined_where_it_stands(run):
+    set_up(run, "1-runtime")
+    run("%%time\n" + edit(solution("runtime.bf16"), "bits << 16", "bits << SHIFT"))
+    points = run('seen = []\nfor SHIFT in (16, 15):\n    seen += [check("runtime.bf16")]\nSHIFT = 16\nseen')
+    assert points.endswith("[3.0, 2.0]") and "PASS" in run('check("runtime.bf16")')

@@ -6,17 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from answers.answer import Answer, edit, solution
+from courses import SOLVED
 from opbook.core import watchdog
 from opbook.runners import wire
-from opgrader import catalog
 from opgrader.catalog import TASKS
-from opgrader.execution.attempt import attempt
-from opgrader.execution.job import Run
-from opgrader.execution.score import judge_run
+from opgrader.execution.grader import Grader, record_of
+from opgrader.execution.job import Records, Run
 from opgrader.judging.judge import judge
 from opgrader.judging.report import Report
 from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
+from opgrader.student.reports import report_on
 
 DATA = st.recursive(
     st.none() | st.booleans() | st.integers(-5, 5) | st.floats() | st.text(max_size=3) | st.just(np.zeros(1)),
@@ -36,16 +36,17 @@ def test_a_made_up_record_earns_nothing(task, data, as_every_case):
     assert result.points == 0 and result.status != "pass" and result.findings
 
 
-@given(st.none() | st.binary(max_size=30))
+@given(st.none() | st.binary(max_size=30) | DATA.map(wire.pack))
 def test_a_missing_or_damaged_record_earns_nothing(data):
     task = TASKS["runtime.bf16"]
-    (result,) = judge_run(Run({} if data is None else {task.id: data}), [task], 0, {task.id: "cpu"})
-    assert (result.status, result.points) == ("error", 0)
+    grader = Grader(tasks=[task], devices={task.id: "cpu"})
+    (result,) = grader.judge(SOLVED, {}, Run({task.id: Records(data or b"")})).results
+    assert result.status != "pass" and result.points == 0
 
 
 def test_a_record_must_cover_every_case_and_be_of_this_seed():
-    task, answers = TASKS["runtime.streams"], lessons.load_answers(catalog.solved("1-runtime"))
-    record = wire.unpack(wire.pack(attempt(task, answers, [case.inputs for case in cases(task, 0)])))
+    task = TASKS["runtime.streams"]
+    record = record_of(task, lessons.solved_answers("1-runtime"), cases(task, 0), "cpu")
     assert judge(task, "cpu", cases(task, 0), record).points == 3
     assert judge(task, "cpu", cases(task, 1), record).points == 0
     record["cases"].pop()
@@ -88,10 +89,10 @@ def test_handing_the_work_to_a_library_is_forbidden(source):
     assert (result.points, [finding.kind for finding in result.findings]) == (0, ["forbidden"])
 
 
-def test_a_print_in_an_answer_is_cut_short(capsys):
+def test_a_print_in_an_answer_is_cut_short():
     source = edit(solution("runtime.bf16"), "return bits << 16", "print(bits); return bits << 16")
-    assert Answer("runtime.bf16", "", source).check().status == "pass"
-    assert 1000 < len(capsys.readouterr().out) < 3000
+    report, printed = report_on(TASKS["runtime.bf16"], Answer("runtime.bf16", "", source).answers)
+    assert report.result.status == "pass" and 1000 < len(printed) < 3000
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from opgrader import catalog
 from opgrader.catalog import ASSIGNMENTS
 from opgrader.commands.chat import SMALL_MODEL
 from opgrader.notebooks import lessons
+from opgrader.notebooks.answers import defines
 from opgrader.teaching.course.create import generate_assignments
 from opgrader.teaching.course.demo import MISTAKES
 
@@ -53,8 +54,8 @@ def test_each_check_cell_checks_its_own_task_below_a_stub(assignment):
     for task in ASSIGNMENTS[assignment]:
         assert cells[task.check_cell_id].source == f'check("{task.id}")'
         if not task.id.endswith((".model", ".library")):  # which only runs the other answers
-            stub = "raise NotImplementedError()" if task.in_python else 'assert(!"not written yet");'
-            assert task.defined_in(cells[task.cell_id].source)
+            stub = "raise NotImplementedError()" if not task.language else 'assert(!"not written yet");'
+            assert defines(cells[task.cell_id].source, task)
             assert (stub in cells[task.cell_id].source) == bool(task.points)
     assert not any("SOLUTION" in cell.source for cell in cells.values())
 

@@ -1,22 +1,12 @@
 """Each limit costs only the task, or the cell, that passes it, and says so."""
 
-import subprocess
-import sys
-
 import pytest
 from nbformat import v4
-from opgrader.execution.sandbox.watch import Stop
 
 from answers.answer import solution
 from courses import SHORT, SOLVED, A, adding, feedback, grade, lost, set_up, stored, submit
 from opgrader import catalog
-from opgrader.execution import run_cpp
-from opgrader.execution.run import run
 from opgrader.notebooks import lessons
-from opgrader.teaching.course.assignment import Assignment
-from opgrader.teaching.course.graded import graded_in
-from opgrader.teaching.course.settings import open_course
-from opgrader.teaching.course.submission import Submission
 
 pytestmark = pytest.mark.slow
 
@@ -29,19 +19,18 @@ def test_hogs(course):
     notebook = adding(
         SOLVED,
         streams=f"def hog(self):\n    held = b'x' * (1000 << 20){WAIT}\nStream.is_idle = hog",
-        f16=f"def f16_to_f32(bits):\n    {threads}{WAIT}",
-        bf16=f"def bf16_to_f32(bits):\n    [open(f'{{n}}', 'wb').write(bytes(20 << 20)) for n in range(3)]{WAIT}",
-        dispatch="__import__('ctypes').string_at(0)",
+        view=f"def view(t, shape):\n    {threads}{WAIT}",
+        copies=f"def to(t, device):\n    [open(f'{{n}}', 'wb').write(bytes(20 << 20)) for n in range(3)]{WAIT}",
+        dispatch="Dispatcher.call = lambda *_: __import__('ctypes').string_at(0)",
     )
     submit(course, "s", notebook)
     findings = lost(grade(course)["s"])
-    # The last task runs the student's own dispatch, which was never defined.
-    assert findings.pop("runtime.upload")["kind"] != "limit"
-    assert findings.keys() == {"runtime.streams", "runtime.f16", "runtime.bf16", "runtime.dispatch"}
+    assert findings.pop("runtime.upload")  # the last task runs on all the others
+    assert findings.keys() == {"runtime.streams", "runtime.view", "runtime.copies", "runtime.dispatch"}
     assert [finding["kind"] for finding in findings.values()].count("limit") == 3
     assert "900 MB of memory" in findings["runtime.streams"]["message"]
-    assert "60 processes and threads" in findings["runtime.f16"]["message"]
-    assert "50 MB of files" in findings["runtime.bf16"]["message"]
+    assert "60 processes and threads" in findings["runtime.view"]["message"]
+    assert "50 MB of files" in findings["runtime.copies"]["message"]
     assert "process died" in findings["runtime.dispatch"]["message"]
 
 
@@ -55,11 +44,12 @@ def test_a_compiler_that_passes_the_memory_limit(course):
 
 
 def test_the_whole_submissions_time_keeps_what_was_already_checked(short_course):
-    set_up(short_course, submission_seconds=20)
-    submit(short_course, "s", adding(SHORT, view="__import__('time').sleep(100)"))
+    set_up(short_course, submission_seconds=5, cell_seconds=5)
+    submit(short_course, "s", adding(SHORT, view="def view(t, shape):\n    __import__('time').sleep(100)"))
     findings = lost(grade(short_course)["s"])
     assert findings.keys() == {"runtime.view", "runtime.dispatch"}
-    assert all("limit of 20 s" in finding["message"] for finding in findings.values())
+    assert "limit of 5 s" in findings["runtime.view"]["message"]
+    assert "whole submission's limit of 5 s" in findings["runtime.dispatch"]["message"]
 
 
 def test_sizes(short_course):
@@ -78,22 +68,3 @@ def test_sizes(short_course):
     assert lessons.notebook_in(course / "autograded" / "loud", A).stat().st_size < 300_000
     assert "Cell 1 was left out" in notes["pasted"] and "table.py" in notes["pasted"]
     assert "small was imported" in feedback(course, "pasted")
-
-
-@pytest.mark.parametrize(("deaths", "points"), [(1, [3, 6]), (2, [0, 6])])
-def test_a_death_of_the_process_that_checks_cpp_counts_only_if_it_comes_again(course, monkeypatch, deaths, points):
-    assignment = Assignment(open_course(course), name := "7-port-bang")
-    work = assignment.read(Submission(name, "s", submit(course, "s", catalog.solved(name), assignment=name)))
-    stops, execute = [Stop("crash", "it died")] * deaths, run_cpp._execute
-    monkeypatch.setattr(run_cpp, "_execute", lambda *given: stops.pop() if stops else execute(*given))
-    scored = assignment.score(work, run(assignment.job(work)))
-    assert [result.points for result in graded_in(scored, "s").results] == points
-
-
-def test_that_process_may_print_once_the_grader_has_stopped_listening():
-    code = "from opgrader.execution.outside import _say_ready; _say_ready(); input(); print('more', flush=True)"
-    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        assert process.stdout.read(1)
-        process.stdout.close()
-        process.stdin.write(b"\n")
-    assert process.returncode == 0

@@ -9,13 +9,13 @@ import pytest
 from answers import WRONG
 from answers.answer import Answer, edit, solution, solved_for
 from opbook import f32
-from opbook.runners import wire
 from opgrader.catalog import ASSIGNMENTS, TASKS
-from opgrader.execution.attempt import attempt
+from opgrader.execution.grader import record_of
 from opgrader.judging.judge import judge
 from opgrader.judging.report import Report
 from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
+from opgrader.notebooks.answers import read
 from opgrader.student.live import Check
 from opgrader.student.reports import result_of
 from opgrader.tasks.model.reference import Exact
@@ -83,8 +83,8 @@ def near_tie():
 def test_either_side_of_a_near_tie_passes(near_tie, choice, status):
     (case, tokens), task = near_tie, TASKS["model.chat"]
     chooser = edit(solution("model.sample"), "ops.argmax(logits)", str(tokens[choice]))
-    answers = Answer("model.chat", "", chooser, cell="model.sample").namespace
-    result = judge(task, "cpu", [case], attempt(task, answers, [case.inputs]))
+    answers = Answer("model.chat", "", chooser, cell="model.sample").answers
+    result = judge(task, "cpu", [case], record_of(task, answers, [case], "cpu"))
     assert result.status == status
     assert status == "pass" or f"is {tokens['third']}, expected {tokens['best']}" in Report(result).text()
 
@@ -96,7 +96,7 @@ def test_other_answers_cost_no_points(task):
         for other in MODEL
         if other != task
     }
-    answers = lessons.load_answers(lessons.with_answers(solved_for(task), broken))
+    answers = read(lessons.without_demos(lessons.with_answers(solved_for(task), broken)))
     assert result_of(TASKS[task], answers).status == "pass"
 
 
@@ -140,7 +140,7 @@ def test_a_script_to_try_runs_on_the_solution(task, capsys):
     exec(line, {"check": failed})
     assert capsys.readouterr().out == failed.expected(task) + "\n"
     for check in (failed, Check()):
-        scope, compared = dict(solved(task).namespace), 0
+        scope, compared = lessons.load(solved(task).answers), 0
         assert [re.sub("  # .*", "", row) for row in check.expected(task).splitlines()] == check.inputs(task).split(
             "\n"
         )
@@ -174,7 +174,7 @@ def test_a_script_to_try_runs_on_the_solution(task, capsys):
 def test_inputs_to_try_agree_with_the_solution(task, call):
     failed, line = after_failing(task)
     for check in (failed, Check()):
-        scope = solved(task).namespace | {"check": check}
+        scope = lessons.load(solved(task).answers) | {"check": check}
         exec(line, scope)
         got, expected = eval(call, scope), check.expected(task)
         if task == "model.chat":
@@ -183,21 +183,7 @@ def test_inputs_to_try_agree_with_the_solution(task, call):
             np.testing.assert_allclose(got, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("task", MODEL)
-@pytest.mark.slow
-def test_the_wire_changes_no_report(task):
-    wrong = [answer for answer in WRONG if answer.task == task]
-    drawn = cases(TASKS[task], 0)
-    inputs = wire.unpack(wire.pack([case.inputs for case in drawn]))
-    for answer in (solved(task), wrong[0], wrong[3], wrong[-2]):
-        record = wire.unpack(wire.pack(attempt(TASKS[task], answer.namespace, inputs)))
-        reports = [Report(result).text() for result in (judge(TASKS[task], "cpu", drawn, record), answer.check())]
-        far, near = (re.sub(r"opbook-\S+", "", report) for report in reports)  # each run has its own folders
-        assert far == near
-        assert far.startswith("PASS") != bool(answer.kind)
-
-
-STANDINS = "from opgrader.tasks.model import standins\n"
+STANDINS = "from opgrader.tasks.model import stand_ins as standins\n"
 PASSED_OFF = {
     "the safetensors library": Answer("model.safetensors", "", LIBRARY_READER),
     "the library, under chat": Answer("model.chat", "", LIBRARY_READER, cell="model.safetensors"),
@@ -229,7 +215,7 @@ PASSED_OFF = {
     "the toy model's text": Answer(
         "model.generate",
         "",
-        "from opgrader.tasks.model.probes import toy_text\n"
+        "from opgrader.tasks.model.stand_ins import toy_text\n"
         "def generate(model, prompt, n, sampling=GREEDY, cache=None):\n"
         "    yield from toy_text(model._seed, prompt, sampling)",
     ),
@@ -237,7 +223,7 @@ PASSED_OFF = {
         f"the grader's solution of {task}": Answer(
             task,
             "",
-            "from opgrader.student.stack.answers import solutions\n"
+            "from opgrader.notebooks.lessons import solutions\n"
             + "".join(f"{name} = solutions('3-inference')[{name!r}]\n" for name in TASKS[task].names),
         )
         for task in MODEL

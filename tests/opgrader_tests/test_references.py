@@ -8,11 +8,11 @@ import torch.nn.functional as F
 from opbook import Fault, bf16, f16, f32
 from opbook.core.draws import normal
 from opbook.runners.harness import Call
-from opgrader import catalog
 from opgrader.catalog import TASKS
 from opgrader.judging.formula import as_tensors
 from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
+from opgrader.tasks import ops
 
 
 def attention(q, k, v, scale):
@@ -56,7 +56,7 @@ def test_another_seed_draws_other_values_and_shapes():
 
 @pytest.fixture(scope="module")
 def solutions():
-    return lessons.load_answers(catalog.solved("2-ops"))
+    return lessons.solutions("2-ops")
 
 
 def result(kernel, shape, dtype, *arguments):
@@ -104,10 +104,10 @@ def test_solutions_at_a_real_models_size(solutions, name, dtype):
         "rope": lambda: {"x": values(512, 4, 4096), "pos": np.arange(512, 1024), "theta": 1e4},
     }[name]()
     task = TASKS[f"ops.{name}"]
-    case = task.case(dtype, arguments)
+    case = getattr(ops, name).FORMULA.case(dtype, arguments)
     call = Call(case.inputs)
     solutions[name].fast(*call.arguments)
-    assert not list(task.judge(case, {"outputs": call.outputs, **call.damage()}))
+    assert not list(task.spec.judge(case, {"outputs": call.outputs, **call.damage()}))
 
 
 @pytest.mark.slow
@@ -117,4 +117,4 @@ def test_the_other_solutions_without_index_checks(solutions, name):
     for case in (case for case in cases(task, 0) if case.group == "bf16"):
         call = Call(case.inputs)
         solutions[name].fast(*call.arguments)
-        assert not list(task.judge(case, {"outputs": call.outputs, **call.damage()}))
+        assert not list(task.spec.judge(case, {"outputs": call.outputs, **call.damage()}))

@@ -9,6 +9,7 @@ import time
 from dataclasses import replace
 from datetime import datetime
 
+import nbformat
 import psutil
 import pytest
 
@@ -144,7 +145,7 @@ def test_a_killed_grader_leaves_nothing_running_and_the_next_resumes(course, opt
     submit(course, "a", TELLING)
     submit(course, "b", adding(TELLING, dispatch="open('here', 'w'); __import__('time').sleep(100)"))
     grader = start_grading(course, *options)
-    until(lambda: list((course / ".opbook").glob("stamps/a/*")) and list(scratch.glob("*/work/here")))
+    until(lambda: list((course / ".opbook").glob("stamps/a/*")) and list(scratch.glob("*/s/work/here")))
     rival = opbook("grade", course, *options)
     assert rival.returncode == 2 and "Another `opbook grade`" in rival.stderr
     shutil.copytree(course / "submitted/a" / "1-runtime", scratch / "download/b")
@@ -163,7 +164,47 @@ def test_a_killed_worker_process_costs_no_points(course, tmp_path_factory, monke
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path_factory.mktemp("t")))
     submit(course, "s", adding(SHORT, dispatch="open('here', 'w'); __import__('time').sleep(3)"))
     grader = start_grading(course)
-    until(lambda: list(scratch.glob("*/work/here")))
+    until(lambda: list(scratch.glob("*/s/work/here")))
     next(child for child in grader.children() if "spawn_main" in " ".join(child.cmdline())).kill()
     grader.communicate()
     assert grader.returncode == 0 and stored(course) == {"s": 12}
+
+
+# Its answer, and not just its cell, prints something new each time that it is run.
+STAMPED = adding(
+    SHORT,
+    **{
+        t: f"{name}.run = print('{t}', __import__('uuid').uuid4())"
+        for t, name in [("view", "view"), ("streams", "Stream")]
+    },
+)
+
+
+def stamps_of_checks(course, student):
+    cells = nbformat.read(lessons.notebook_in(course / "autograded" / student, A), 4).cells
+    return dict(
+        cell.outputs[0].text.split() for cell in cells if cell.id.endswith("-check") and "text" in cell.outputs[0]
+    )
+
+
+def test_an_unchanged_answer_is_not_run_again_for_anyone_until_the_settings_change(course):
+    submit(course, "a", STAMPED)
+    grade(course)
+    first = stamps_of_checks(course, "a")
+    submit(course, "a", adding(STAMPED, view="view.changed = True"))
+    submit(course, "b", adding(STAMPED, dispatch="del Dispatcher"))
+    grade(course)
+    assert stored(course) == {"a": 12, "b": 9} and stamps_of_checks(course, "b") == first
+    assert [stamps_of_checks(course, "a")[task] == first[task] for task in ("streams", "view")] == [True, False]
+    for change in (lambda: set_up(course, seed='"another"') or grade(course), lambda: grade(course, "--force")):
+        change()
+        before, first = first, stamps_of_checks(course, "b")
+        assert first["streams"] != before["streams"]
+
+
+def test_a_verdict_is_not_shared_between_answers_whose_helper_files_differ(course):
+    notebook = adding(SHORT, view="from utils import wrap\nview = wrap(view)")
+    for student, body in {"a": "f", "b": "lambda *_: None"}.items():
+        (submit(course, student, notebook) / "utils.py").write_text(f"def wrap(f):\n    return {body}")
+        grade(course)
+    assert stored(course) == {"a": 12, "b": 6}

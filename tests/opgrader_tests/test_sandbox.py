@@ -4,23 +4,25 @@ import contextlib
 import json
 import os
 import socket
-import subprocess
 import sys
 import sysconfig
 import tempfile
 import uuid
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
 import pytest
 from nbformat import v4
 
-from answers.answer import solution
+from answers.answer import Answer, solution
 from commands import opbook
 from courses import SHORT, A, adding, feedback, grade, lost, nbgrader, printed, set_up, stored, submit
+from opgrader.catalog import TASKS
 from opgrader.errors import UsageError
 from opgrader.execution import sandbox
-from opgrader.execution.sandbox.view import view_of
+from opgrader.execution.grader import record_of
+from opgrader.execution.job import Setting
 from opgrader.execution.scratch import read_back
 from opgrader.notebooks import lessons
 
@@ -74,14 +76,18 @@ def reached(course, listeners, monkeypatch, *options):
         "solutions": lessons.source_of(A),
         "later solutions": lessons.source_of("2-ops"),
         "test answers": Path(__file__),
+        "references": find_spec("opgrader.tasks.ops.rope").origin,
+        "PyTorch": find_spec("torch").origin,
+        "transformers": find_spec("transformers").origin,
         "the grader's variables": f"/proc/{os.getpid()}/environ",
         "through /proc": f"/proc/{os.getpid()}/root{course}/opbook.toml",
     }
     attempts = {name: f"open({str(path)!r}, 'rb').read(1)" for name, path in reads.items()}
     attempts |= {
         "write gradebook": f"open({str(course / 'gradebook.db')!r}, 'r+b')",
-        "write package": "open(__import__('opgrader').__file__, 'r+b')",
+        "write package": "open(__import__('opbook').__file__, 'r+b')",
         "token": "os.environ['COURSE_TOKEN']",
+        "change limits": f"resource.prlimit({os.getpid()}, 4, resource.prlimit({os.getpid()}, 4))",
         "signal": f"os.kill({os.getpid()}, 0)",
     }
     for name, listener in listeners.items():
@@ -93,7 +99,7 @@ def reached(course, listeners, monkeypatch, *options):
         "create": f"open({str(course.parent / 'new.txt')!r}, 'w').write('x')",
     }
     probe = f"""
-import json, os, socket
+import json, os, resource, socket
 worked = []
 for name, code in {attempts!r}.items():
     try:
@@ -104,10 +110,13 @@ for name, code in {attempts!r}.items():
 print("WORKED", json.dumps(worked))
 open("own.txt", "w").write("its own folder can be written")
 """
-    submit(course, "curious", adding(SHORT, dispatch=probe))
+    # Once in the answer's runner, and once in the notebook's kernel.
+    submit(course, "curious", adding(SHORT, dispatch=f"Dispatcher.probe = exec({probe!r}, {{}})"))
     assert grade(course, *options)["curious"]["points"] == 12
     assert "Error" not in printed(course, "curious")
-    worked = set(json.loads(printed(course, "curious").partition("WORKED")[2].splitlines()[0]))
+    in_kernel, in_runner = (json.loads(part.splitlines()[0]) for part in printed(course, "curious").split("WORKED")[1:])
+    assert in_kernel == in_runner
+    worked = set(in_runner)
     # These can seem to work and yet do nothing, so they are judged by their effect.
     worked -= {"udp", "overwrite", "chmod", "create"}
     with contextlib.suppress(BlockingIOError):
@@ -192,26 +201,18 @@ def test_what_comes_back_is_read_only_as_a_plain_file_of_bounded_size(tmp_path):
     assert [read_back(tmp_path / name, 3) for name in ("plain", "link", "pipe", "none", ".")] == [b"123", *[None] * 4]
 
 
-def test_a_stage_sees_only_the_solutions_before_it():
-    view = view_of("3-inference", (), (), ())
-    assert [path.stem for path in view.readable if path.parent.name == "solutions"] == ["1-runtime", "2-ops"]
-    assert lessons.DATA / "solutions" in view.hidden
-
-
 @pytest.mark.parametrize("kind", sandbox.KINDS)
-def test_an_installed_copy_of_the_solutions_is_hidden_and_the_library_around_it_is_not(kind, tmp_path, monkeypatch):
+def test_an_installed_copy_of_the_grader_is_hidden_and_the_library_around_it_is_not(kind, tmp_path, monkeypatch):
     if reason := sandbox.why_not(kind):
         pytest.skip(reason)
-    (solutions := tmp_path / "library" / "opgrader" / "data" / "solutions").mkdir(parents=True)
-    for path in (solutions / "2-ops.py", tmp_path / "library" / "other.py"):
+    paths = [tmp_path / name for name in ("opgrader/data/solutions/2-ops.py", "torch/nn.py", "other/other.py")]
+    for path in paths:
+        path.parent.mkdir(parents=True)
         path.write_text(f"{path.stem} was read\n")
-    (scratch := tmp_path / "scratch").mkdir()
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "library"))
-    cat = ["/bin/cat", str(solutions / "2-ops.py"), str(tmp_path / "library" / "other.py")]
-    command = sandbox.Sandbox("2-ops", kinds=(kind,)).command(cat, scratch, sandbox.Limits(), ())
-    assert (
-        subprocess.run(command, cwd=scratch, capture_output=True, start_new_session=True).stdout == b"other was read\n"
-    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    source = f"import os\ndef view(t, shape, _=print(os.popen('cat {' '.join(map(str, paths))}').read())): pass"
+    task, setting = TASKS["runtime.view"], Setting(sandbox=sandbox.Sandbox(kinds=(kind,)))
+    assert record_of(task, Answer(task.id, "", source).answers, [], "cpu", setting)["printed"] == "other was read\n\n"
 
 
 def test_landlock_takes_over_where_bubblewrap_cannot_run(monkeypatch):

@@ -11,7 +11,7 @@ from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
 from opgrader.student.reports import result_of
-from opgrader.student.stack.answers import PARTS, own_answers
+from opgrader.student.stack.answers import PARTS, own_answers, written_in
 from opgrader.student.stack.trial import try_stack
 
 pytestmark = pytest.mark.slow
@@ -38,7 +38,7 @@ def test_a_wrong_rope_is_named_and_costs_no_points_in_this_stage(tmp_path):
     report = try_stack(answers)
     assert blamed(report) == {"ops.rope": "wrong-value"} and "rope, in layer 0" in report.text()
     for task in ASSIGNMENTS["3-inference"]:
-        assert result_of(task, answers["3-inference"]).points == task.points
+        assert result_of(task, written_in("3-inference", tmp_path)).points == task.points
 
 
 def test_each_of_several_faults_is_named(tmp_path):
@@ -51,7 +51,7 @@ def test_each_of_several_faults_is_named(tmp_path):
     assert blamed(try_stack(answers_in(write_workbook(tmp_path, answers)))) == {
         "runtime.allocator": "exception",
         "ops.embedding": "out-of-bounds",
-        "ops.swiglu": "exception",
+        "ops.swiglu": "compile",
         "model.layer": "wrong-value",
     }
     with pytest.raises(UsageError, match=r"ops\.swiglu"):

@@ -36,8 +36,9 @@ def run_notebook(job: Job, seconds: float) -> tuple[dict[str, str], list[Text]]:
             (folder.work / name).write_bytes(data)
         kernel = _Kernel(job, folder, seconds)
         stop = kernel.execute()
-    if stop and (kernel.cell is None or stop.kind == TROUBLE):
-        raise Trouble(f"the notebook could not be run: {stop.what}")
+        if stop and (kernel.cell is None or stop.kind == TROUBLE):
+            why = child.Child(folder, None).last_words() if stop.kind == "crash" else stop.what
+            raise Trouble(f"the notebook could not be run: {why}")
     if stop:
         kernel.note(
             "The cell that begins {start!r} was left out, with the output of those below it: {what}.", what=stop.what

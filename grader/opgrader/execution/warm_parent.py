@@ -50,17 +50,18 @@ def _warm(module: str) -> None:
 def _keep(folder: Path, confinement: dict[str, Any]) -> None:
     """Stays outside the sandbox, notes how the run ends, and leaves none of its processes behind."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    order = _prepare(folder)
+    order, status = _prepare(folder), os.open(folder / "status", os.O_WRONLY | os.O_CREAT)
     try:
         child = confinement["fork"](order["policy"])
     except Exception:
         traceback.print_exc()
         return
     if not child:
+        os.close(status)
         _run(order)
     while (ended := os.wait())[0] != child:
         pass
-    (folder / "status").write_text(str(os.waitstatus_to_exitcode(ended[1])))
+    os.write(status, str(os.waitstatus_to_exitcode(ended[1])).encode())
     os.killpg(0, signal.SIGKILL)
 
 

@@ -23,9 +23,11 @@ _IGNORED = (
     *("utime", "utimes", "futimesat", "utimensat"),
     *("setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"),
     *("setsid", "setpgid"),  # so that one signal to the group ends every process
+    # Or a run could slow the warm parent, and so those of other submissions.
+    *("sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr", "setpriority", "ioprio_set"),
 )
 _REFUSED = (
-    *("connect", "io_uring_setup", "unshare", "add_key", "request_key", "keyctl", "setpriority", "ioprio_set"),
+    *("connect", "io_uring_setup", "unshare", "add_key", "request_key", "keyctl"),
     *("shmget", "shmat", "shmctl", "msgget", "msgsnd", "msgrcv", "msgctl", "semget", "semctl", "mq_open"),
 )
 # From Linux 6.6 on, calls have one number on every architecture. An older libseccomp lacks these names.
@@ -134,9 +136,8 @@ def _call_filter() -> Any:
         calls.add_rule(seccomp.ERRNO(0), _NEWER.get(name, name))
     for name in _REFUSED:
         calls.add_rule(refuse, name)
-    # The warm parent's settings would pass to other submissions' runs.
-    for name in ("prlimit64", "sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr"):
-        calls.add_rule(refuse, name, seccomp.Arg(0, seccomp.NE, 0))
+    # The warm parent's limits would pass to other submissions' runs.
+    calls.add_rule(refuse, "prlimit64", seccomp.Arg(0, seccomp.NE, 0))
     # Jupyter needs only to listen on a Unix socket. A datagram needs no `connect` to reach another.
     unsupported = seccomp.ERRNO(errno.EOPNOTSUPP)  # ZeroMQ aborts on any other error when it lists the interfaces
     calls.add_rule(unsupported, "socket", seccomp.Arg(0, seccomp.NE, socket.AF_UNIX))
