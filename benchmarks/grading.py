@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -23,7 +22,6 @@ from opgrader.environment import put_scripts_on_path
 from opgrader.notebooks import lessons
 from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.course.create import CONFIG_FILE, create_course
-from opgrader.teaching.course.stamps import FOLDER
 
 SHARE_WRONG = 0.25
 PARTS = 4
@@ -51,9 +49,8 @@ def grade(root: Path, students: dict[str, list[Answer]]) -> tuple[float, list[tu
     started, samples = time.perf_counter(), []
     with tempfile.TemporaryFile() as out:
         grader = psutil.Popen([sys.executable, "-m", "opgrader", "grade", root, "--json"], stdout=out)
-        stamps = root / FOLDER / "stamps"
         while grader.poll() is None:
-            done = len(os.listdir(stamps)) if stamps.exists() else 0
+            done = len(list(root.glob("autograded/*/*.stamp")))
             samples.append((time.perf_counter() - started, done, grader.memory_info().rss / 1e6))
             time.sleep(0.1)
         seconds = time.perf_counter() - started

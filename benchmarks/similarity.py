@@ -8,14 +8,11 @@ import re
 import sys
 import tempfile
 import time
-import warnings
 from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-import nbformat
-from nbgrader.api import Gradebook
 from rich.console import Console
 from rich.table import Table
 
@@ -23,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from answers import RIGHT, WRONG
 from answers.answer import solution
+from courses import store
 from opgrader.judging.results import Result
 from opgrader.notebooks import lessons
 from opgrader.tasks import ASSIGNMENTS
@@ -149,13 +147,6 @@ def by_threshold(found: list[Compared]) -> Table:
     return table
 
 
-def enter_in_gradebook(root: Path, assignment: str, students: int) -> None:
-    with warnings.catch_warnings(action="ignore"), Gradebook(f"sqlite:///{root / 'gradebook.db'}") as gradebook:
-        for student in range(students):
-            gradebook.update_or_create_student(f"sample-{student}")
-            gradebook.add_submission(assignment, f"sample-{student}")
-
-
 def time_a_class(students: int) -> str:
     """The scored notebooks are made up, and no two answers in them are the same."""
     rng = random.Random(0)
@@ -165,15 +156,13 @@ def time_a_class(students: int) -> str:
             choices = {task.id: independent(task.id) for task in tasks}
             results = [Result(task.id, task.devices[-1], "pass", task.points, task.points) for task in tasks]
             solved = lessons.solved(assignment)
-            solved.metadata.opbook |= {"results": [result.to_stored() for result in results], "notes": []}
+            notebooks = {}
             for student in range(students):
                 answers = {task: reworked(rng.choice(codes), 3, rng) for task, codes in choices.items()}
-                path = lessons.notebook_in(root / "autograded" / f"sample-{student}", assignment)
-                path.parent.mkdir(parents=True)
-                path.write_text(nbformat.v4.writes(lessons.with_answers(solved, answers)), encoding="utf-8")
-            enter_in_gradebook(root, assignment, students)
+                notebooks[f"sample-{student}"] = lessons.with_answers(solved, answers)
+            store(root, assignment, notebooks, results)
         start = time.perf_counter()
-        page = class_report(open_course(root))
+        page, _ = class_report(open_course(root))
         seconds = time.perf_counter() - start
     return f"{students} students, {len(ASSIGNMENTS)} assignments: {seconds:.0f} s, {len(page.encode()) / 1e6:.1f} MB"
 

@@ -5,9 +5,15 @@ import re
 import nbformat
 from nbformat import v4
 from nbgrader.api import Gradebook
+from nbgrader.converters import Autograde
 
 from commands import opbook_json, run
 from opgrader.notebooks import lessons
+from opgrader.teaching.course.recording import Recorder
+from opgrader.teaching.course.records import open_records
+from opgrader.teaching.course.settings import open_course
+from opgrader.teaching.course.stamps import stamp_sources
+from opgrader.teaching.course.submission import Submission
 
 A = "1-runtime"
 SOLVED, BLANK = lessons.solved(A), lessons.blank(A)
@@ -23,6 +29,17 @@ def submit(course, student, notebook, name=None, assignment=A):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(notebook if isinstance(notebook, str) else nbformat.writes(notebook), encoding="utf-8")
     return course / "submitted" / student / assignment
+
+
+def store(course, assignment, notebooks, results):
+    """Submits these notebooks, by student, and stores the same made-up results for each. Nothing is run."""
+    with open_records(open_course(course)) as records:
+        recorder = Recorder(records, Autograde(records.directory))  # which writes no feedback
+        for student, notebook in notebooks.items():
+            one = Submission(assignment, student, submit(course, student, notebook, assignment=assignment))
+            scored = nbformat.from_dict(notebook)
+            scored.metadata.opbook |= {"results": [result.to_stored() for result in results], "notes": []}
+            recorder.record(one, scored, stamp_sources(records, one))  # a check with no output has full marks
 
 
 def adding(notebook, **after):

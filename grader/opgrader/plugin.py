@@ -1,73 +1,89 @@
 """What a course's nbgrader_config.py loads. `configure` is public: stored courses call it."""
 
-import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
 from nbformat import NotebookNode
-from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import NbGraderPreprocessor
+from nbgrader.converters import Autograde, NbGraderException
 from traitlets.config import Config
 
+from opgrader.errors import UsageError
 from opgrader.execution.job import Run
 from opgrader.execution.run import run
-from opgrader.teaching.course import recording
+from opgrader.teaching.course import stamps
 from opgrader.teaching.course.assignment import Assignment
+from opgrader.teaching.course.freshness import why_stale
+from opgrader.teaching.course.lock import alone_in
+from opgrader.teaching.course.recording import Recorder
+from opgrader.teaching.course.records import Records, open_records
 from opgrader.teaching.course.settings import open_course
 from opgrader.teaching.course.stubs import use_own_stubs
-from opgrader.teaching.course.submission import Submission
+from opgrader.teaching.course.submission import Submission, Work
 
 __all__ = ["configure"]
 
 
 def configure(config: Config, config_file: str) -> None:
     config.CourseDirectory.root = str(Path(config_file).resolve().parent)
-    config.Autograde.exporter_class = Rebuild
-    config.Autograde.sanitize_preprocessors = []
-    config.Autograde.autograde_preprocessors = [RunAndJudge, *recording.STEPS]
+    config.Autograde.exporter_class = _TakeOver
     use_own_stubs(config)
 
 
-class Rebuild(NotebookExporter):
-    """Reads the submission in nbgrader's place, which would stop at a damaged file and keep the old score."""
+class _TakeOver(NotebookExporter):
+    """Replaces Autograde's loop, which deletes a result before it makes the next, and knows nothing of stamps.
 
-    def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
-        assignment, one = _open(self.parent.coursedir, resources)  # type: ignore[union-attr]
-        if (name := resources["nbgrader"]["notebook"]) != assignment.name:
-            raise ValueError(f"{name}.ipynb is not one of opbook's notebooks")
-        return self.from_notebook_node(assignment.read(one).notebook, resources, **options)
+    The exporter is the one part that a course's settings can choose and that is made before the loop starts.
+    """
 
-
-class RunAndJudge(NbGraderPreprocessor):
-    """Takes the place of nbgrader's Execute."""
-
-    def preprocess(self, notebook: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
-        directory = self.parent.parent.coursedir
-        assignment, one = _open(directory, resources)
-        _remove_what_links_led_to(
-            one, Path(directory.format_path(directory.autograded_directory, one.student, one.assignment))
-        )
-        work, done = assignment.read(one), Run()
-        if self.config.Execute.get("enabled", True):
-            if assignment.course.sandbox:
-                assignment.course.sandbox.kind()
-            done = run(assignment.job(work))
-        else:  # --no-execute
-            for task in assignment.tasks:
-                done.fail(task.id, "not-run", "The notebook was not run, so it earns no points")
-        return assignment.score(work, done), resources
+    def __init__(self, parent: Autograde, **options: Any) -> None:
+        super().__init__(parent=parent, **options)
+        parent.convert_notebooks = lambda: _autograde(parent)
 
 
-def _open(directory: CourseDirectory, resources: Any) -> tuple[Assignment, Submission]:
-    student, name = resources["nbgrader"]["student"], resources["nbgrader"]["assignment"]
-    folder = Path(directory.format_path(directory.submitted_directory, student, name))
-    return Assignment(open_course(Path(directory.root)), name), Submission(name, student, folder)
+def _autograde(command: Autograde) -> None:
+    """Grades what nbgrader has found, but for current results. `generate_feedback` writes the pages."""
+    failures = []
+    try:
+        with open_records(open_course(Path(command.coursedir.root)), command.config) as records, alone_in(records):
+            recorder = Recorder(records, command)
+            for notebook, *_ in sorted(command.assignments.values()):
+                found = command.init_single_notebook_resources(notebook)["nbgrader"]
+                one = records.submission(found["assignment"], found["student"])
+                try:
+                    _autograde_one(command, records, recorder, one)
+                except Exception as error:  # one submission never stops the others
+                    failures.append(f"{one.student}, {one.assignment} was not graded: {error}")
+    except UsageError as error:
+        failures.append(str(error))
+    if failures:
+        command.log.error("%s", "\n".join(failures))
+        raise NbGraderException("Not every submission was graded. The log says why.")
 
 
-def _remove_what_links_led_to(one: Submission, copy: Path) -> None:
-    """nbgrader has copied the student's files, following links, and would hand the copies back with the feedback."""
-    for path in list(copy.rglob("*")):
-        original = one.folder / path.relative_to(copy)
-        if path.is_file() and os.path.lexists(original) and not one.holds(original):
-            path.unlink()
+def _autograde_one(command: Autograde, records: Records, recorder: Recorder, one: Submission) -> None:
+    if one.student in records.directory.student_id_exclude.split(","):
+        return
+    if not command.force and not why_stale(records, one, records.entry(one)):
+        command.log.info("Skipping %s, whose score is current", one.folder)
+        return
+    command.log.info("Autograding %s", one.folder)
+    sources, assignment = stamps.stamp_sources(records, one), Assignment(records.course, one.assignment)
+    records.require([one.assignment])
+    work, execute = assignment.read(one), command.config.Execute.get("enabled", True)
+    if execute:  # or else `opbook grade` would keep the zeros
+        sources = replace(sources, run=stamps.digest_of(assignment, work))
+    recorder.record(one, _scored(assignment, work, execute), sources)
+
+
+def _scored(assignment: Assignment, work: Work, execute: bool) -> NotebookNode:
+    done = Run()
+    if execute:
+        if assignment.course.sandbox:
+            assignment.course.sandbox.kind()
+        done = run(assignment.job(work))
+    else:  # --no-execute
+        for task in assignment.tasks:
+            done.fail(task.id, "not-run", "The notebook was not run, so it earns no points")
+    return assignment.score(work, done)

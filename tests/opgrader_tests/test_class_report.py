@@ -17,6 +17,7 @@ from nbgrader.api import Gradebook
 from answers import RIGHT
 from answers.answer import edit, solution, solved_for
 from commands import opbook, opbook_json, run
+from courses import store
 from opgrader.errors import UsageError
 from opgrader.judging.results import Result
 from opgrader.notebooks import lessons
@@ -166,7 +167,7 @@ def test_an_excerpt_is_bounded_and_marks_the_shared_lines():
 
 def test_the_histogram_keeps_full_marks_apart():
     points = dict(enumerate([0, 0.29, 0.3, 0.1 * 9, 2.99, 3, 3.5]))
-    assert Scores(points, 3, 0, 0).histogram == [2, 1, 0, 1, 0, 0, 0, 0, 0, 1, 2]
+    assert Scores(points, 3, 0).histogram == [2, 1, 0, 1, 0, 0, 0, 0, 0, 1, 2]
 
 
 def nbgrader_cell(cell, **marks):
@@ -212,7 +213,7 @@ def course(graded, tmp_path):
 
 
 def page_of(course, assignment=None):
-    return BeautifulSoup(class_report(open_course(course), assignment), "html.parser")
+    return BeautifulSoup(class_report(open_course(course), assignment)[0], "html.parser")
 
 
 def text(element):
@@ -290,25 +291,18 @@ def test_scores_are_the_gradebooks(course):
     assert roll(page) == {"张三": 50.5, "author": 7.5, MARKUP: 10, "raises": 0}
     assert "Manual grading is unfinished for 3 students" in page.text
 
-    (course / "gradebook.db").unlink()
-    page = page_of(course)
-    assert roll(page)["张三"] == 47 and "For 4 students the gradebook has none" in page.text
-    assert not (course / "gradebook.db").exists()
-
 
 @pytest.mark.slow
 def test_a_task_of_the_courses_own_is_reported_as_any_other(course):
     def adding(code):
-        def change(notebook):
-            notebook.cells.append(nbgrader_cell(v4.new_code_cell(code, id="course-gelu")))
-            notebook.metadata.opbook.get("results", []).append(Result("course.gelu", "cpu", "pass", 2, 2).to_stored())
+        return lambda notebook: notebook.cells.append(nbgrader_cell(v4.new_code_cell(code, id="course-gelu")))
 
-        return change
-
-    codes = {"release": "", "source": invented(0)}
-    codes |= {"autograded/raises": invented(0), "autograded/author": invented(1), "autograded/张三": invented(1)}
-    for folder, code in codes.items():
-        rewrite(lessons.notebook_in(course / folder, A), adding(code))
+    rewrite(lessons.notebook_in(course / "release", A), adding(""))
+    rewrite(lessons.notebook_in(course / "source", A), adding(invented(0)))
+    notebooks = {student: nbformat.from_dict(BLANK) for student in ("raises", "author", "张三")}
+    for notebook, seed in zip(notebooks.values(), (0, 1, 1), strict=True):
+        adding(invented(seed))(notebook)
+    store(course, A, notebooks, [Result("course.gelu", "cpu", "pass", 2, 2)])
     page = page_of(course)
     assert rows(page, ".tasks")[-1][:3] == ["course.gelu", "100%", "3 of 3"]
     assert (["raises"], ["course.gelu"]) in entries(page, "to-solutions")
@@ -319,9 +313,7 @@ def test_a_task_of_the_courses_own_is_reported_as_any_other(course):
 def test_each_assignment_has_a_section_and_one_can_be_chosen(course):
     notebook = lessons.solved(other := "7-port-bang")
     results = [Result(task.id, "cambricon-sim", "pass", task.points, task.points) for task in ASSIGNMENTS[other]]
-    notebook.metadata.opbook |= {"results": [result.to_stored() for result in results], "notes": []}
-    (path := lessons.notebook_in(course / "autograded" / "author", other)).parent.mkdir()
-    nbformat.write(notebook, path)
+    store(course, other, {"author": notebook}, results)
     assert [row[:2] for row in rows(page_of(course), "#overview")] == [[A, "4"], [other, "1"]]
     page = page_of(course, "7-Port-BANG/")
     assert [section["id"] for section in page("section")] == [other] and "cambricon-sim (simulated)" in page.text
@@ -332,7 +324,8 @@ def test_a_submission_with_no_result_is_named_and_is_not_a_zero(course):
     (course / "submitted" / "new" / A).mkdir(parents=True)
     lessons.notebook_in(course / "autograded" / "raises", A).write_text("{")
     page = page_of(course)
-    assert text(page.select_one("details.note")) == "Left out: 2 submissions with no result yetnew, raises"
+    assert text(page.select_one("details.note summary")) == "Left out: 2 submissions with no current score"
+    assert [name.text for name in page.select("details.note bdi")] == ["new", "raises"]
     assert set(roll(page)) == {"张三", "author", MARKUP}
 
 
@@ -353,9 +346,10 @@ def test_what_stands_in_the_way_is_named(course):
 
     refused("Did you mean 1-runtime", "1-runtim")
     refused("No submission of 2-ops has been graded", "2-ops")
+    lessons.notebook_in(course / "source", A).unlink()
+    refused("source.*does not exist")
     (course / "gradebook.db").write_text("not a database" * 20)
-    refused("gradebook.db cannot be read")
-    lessons.notebook_in(course / "release", A).unlink()
-    refused("release.*does not exist")
-    shutil.rmtree(course / "autograded")
-    refused("Nothing has been graded")
+    refused("The gradebook cannot be used")
+    (course / "gradebook.db").unlink()
+    refused("gradebook.db, is missing")
+    assert not (course / "gradebook.db").exists()

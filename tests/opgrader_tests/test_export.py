@@ -9,6 +9,7 @@ import nbformat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nbgrader.api import Grade
 
 from answers.answer import edit, solution
 from commands import opbook_json, run
@@ -129,11 +130,13 @@ def test_a_score_that_may_not_be_final_is_written_with_a_warning(course):
     same = (course / "submitted" / ONE / A / "a.ipynb").read_bytes()
     collect(course, {"onesample_LATE_101_1_a.ipynb": same})
     with gradebook(course) as book:
-        book.find_grade("runtime-f16-check", A, A, THREE).auto_score = None
+        book.add_grade_cell("essay", A, A, max_score=1, cell_type="markdown")
+        marked = book.find_submission_notebook(A, A, THREE)
+        book.db.add(Grade(cell=book.find_grade_cell("essay", A, A), notebook=marked))
         book.db.commit()
     done, rows = plain(course)
     assert done.returncode == 1 and (rows[ONE]["points"], rows[THREE]["points"]) == ("43.5", "2.0")
-    assert "Canvas marks it as late" in rows[ONE]["note"] and "runtime-f16-check" in rows[THREE]["note"]
+    assert "Canvas marks it as late" in rows[ONE]["note"] and "essay" in rows[THREE]["note"]
 
 
 @slow

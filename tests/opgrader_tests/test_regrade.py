@@ -144,7 +144,7 @@ def test_a_killed_grader_leaves_nothing_running_and_the_next_resumes(course, opt
     submit(course, "a", TELLING)
     submit(course, "b", adding(TELLING, dispatch="open('here', 'w'); __import__('time').sleep(100)"))
     grader = start_grading(course, *options)
-    until(lambda: list((course / ".opbook").glob("stamps/a/*")) and list(scratch.glob("*/work/here")))
+    until(lambda: list(course.glob("autograded/a/*.stamp")) and list(scratch.glob("*/work/here")))
     rival = opbook("grade", course, *options)
     assert rival.returncode == 2 and "Another `opbook grade`" in rival.stderr
     shutil.copytree(course / "submitted/a" / "1-runtime", scratch / "download/b")

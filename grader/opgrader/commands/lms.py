@@ -60,35 +60,35 @@ def export(
     """Write the gradebook's final scores as CSV, for Canvas or Moodle, or for Gradescope."""
     _check_export(output, fill, column, out_of, gradescope)
 
+    from opgrader.teaching.course.records import open_records
     from opgrader.teaching.course.settings import open_course
     from opgrader.teaching.lms import fill as filling
     from opgrader.teaching.lms.gradescope import results_files
     from opgrader.teaching.lms.layouts import read_layout
     from opgrader.teaching.lms.plain import plain_csv
-    from opgrader.teaching.lms.scores import NOT_SUBMITTED, read_scores
+    from opgrader.teaching.lms.scores import read_scores
 
-    opened = open_course(course)
-    scores = read_scores(opened, assignment and find_assignment(assignment))
-    if (fill or gradescope) and len(names := sorted({score.assignment for score in scores})) > 1:
-        raise UsageError(f"This takes one assignment at a time. Choose with --assignment: {', '.join(names)}.")
-    done = filling.Filled(sum(score.points is not None for score in scores))
-    if fill:
-        layout = read_layout(fill, scores[0].assignment, column)
-        done = filling.fill(layout, scores, out_of)
-        files = {output: layout.sheet.to_bytes()}
-    else:
-        files = results_files(opened, scores, output) if gradescope else {output: plain_csv(scores)}
+    with open_records(open_course(course)) as records:
+        if not (scores := read_scores(records, assignment and find_assignment(assignment))):
+            raise UsageError(f"There are no submissions of {assignment or 'any assignment'} to export.")
+        if (fill or gradescope) and len(names := sorted({score.assignment for score in scores})) > 1:
+            raise UsageError(f"This takes one assignment at a time. Choose with --assignment: {', '.join(names)}.")
+        done = filling.Filled(sum(score.points is not None for score in scores))
+        if fill:
+            layout = read_layout(fill, scores[0].assignment, column)
+            done = filling.fill(layout, scores, out_of)
+            files = {output: layout.sheet.to_bytes()}
+        else:
+            files = results_files(records, scores, output) if gradescope else {output: plain_csv(scores)}
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
 
     for score in (score for score in scores if score.note):
-        state = "has no result" if score.points is None else "may not be final"
-        message = f"{score.student.id}, {score.assignment} {state}: {score.note}."
-        if score.note != NOT_SUBMITTED:
-            done.problems.append(message)
+        if score.is_submitted:
+            done.problems.append(score.warning)
         elif not fill:  # there, the file's own rows are reported
-            done.remarks.append(message)
+            done.remarks.append(score.warning)
     for message in done.remarks + done.problems:
         terminal.warn(message)
     _say(f"Scores written to {output}: {done.count}.")
@@ -112,7 +112,9 @@ def _show(collection: "Collection") -> None:
     table = Table("Student", "Upload", "Submitted (UTC)", box=None)
     table.columns[0].overflow = "fold"
     for one in collection.uploads:
-        time = f"{one.time:%Y-%m-%d %H:%M:%S}{'  late' * one.late}" if one.time else "unknown" * bool(one.change)
+        time = "unknown" if one.change else ""
+        if one.time:
+            time = f"{one.time:%Y-%m-%d %H:%M:%S}{'  late' if one.late else ''}"
         table.add_row(terminal.printable(one.student), one.change or "refused", time)
     terminal.out.print(table)
     counts = Counter(one.change or "refused" for one in collection.uploads)

@@ -31,11 +31,15 @@ def report(
 
     if ((folder or Path()) / settings.FILE).is_file():
         from opgrader.teaching.class_report import class_report
+        from opgrader.teaching.course.privacy import write_private
 
-        page = class_report(settings.open_course(folder or Path()), assignment)
-        (output := output or (folder or Path()) / "report.html").write_text(page, encoding="utf-8")
+        course = settings.open_course(folder or Path())
+        page, left_out = class_report(course, assignment)
+        write_private(course.root, output := output or (folder or Path()) / "report.html", page)
+        for score in left_out:
+            terminal.warn(score.warning)
         terminal.warn(f"Wrote {output}. It holds names, scores and solutions, so keep it from students.")
-        return
+        raise typer.Exit(int(bool(left_out)))
     if assignment:
         raise UsageError(f"--assignment is for a course, and {folder or 'this folder'} has no {settings.FILE}.")
 

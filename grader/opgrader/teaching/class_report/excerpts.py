@@ -23,7 +23,11 @@ def excerpt(answer: Answer, other: Answer) -> list[Line]:
     shared = {bisect_right(ends, start) for start, _ in answer.shared_spans(other)}
     first = max(min(shared, default=0) - LEAD, 0)
     shown = [
-        Line(number + 1, text[:WIDTH] + "…" * (len(text) > WIDTH), number in shared)
+        Line(number + 1, f"{text[:WIDTH]}…" if len(text) > WIDTH else text, number in shared)
         for number, text in enumerate(texts[first : first + LINES], first)
     ]
-    return [Line(None)] * (first > 0) + shown + [Line(None)] * (first + LINES < len(texts))
+    if first > 0:
+        shown.insert(0, Line(None))
+    if first + LINES < len(texts):
+        shown.append(Line(None))
+    return shown

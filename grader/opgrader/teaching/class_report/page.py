@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -12,13 +11,15 @@ from opbook.devices import SIM
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
 from opgrader.notebooks.files import read_notebook
-from opgrader.tasks import find_assignment
+from opgrader.tasks import ASSIGNMENTS, find_assignment
 from opgrader.teaching.class_report.matches import Matches, find_matches
 from opgrader.teaching.class_report.outcomes import Mistake, TaskOutcome, mistakes, task_outcomes
-from opgrader.teaching.class_report.scores import Scores, read_scores
+from opgrader.teaching.class_report.scores import Scores
 from opgrader.teaching.class_report.similarity import ALIKE
-from opgrader.teaching.course.graded import Graded, all_graded
+from opgrader.teaching.course.graded import read_graded
+from opgrader.teaching.course.records import Records, open_records
 from opgrader.teaching.course.settings import Course
+from opgrader.teaching.lms.scores import Score, read_scores
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,23 @@ class Section:
     assignment: str
     scores: Scores
     names: Mapping[str, str]
-    ungraded: list[str]
     tasks: list[TaskOutcome]
     named: list[Mistake]
     unnamed: list[Mistake]
     matches: Matches
 
 
-def class_report(course: Course, assignment: str | None = None) -> str:
-    """The whole page, for one assignment or for all that have been graded."""
-    found = all_graded(course, assignment and find_assignment(assignment))
-    sections = [_section(course, name, list(each)) for name, each in groupby(found, lambda one: one[0].assignment)]
-    if not sections:
-        what = f"No submission of {assignment}" if assignment else "Nothing"
-        raise UsageError(f"{what} has been graded in {course.root}. Run `opbook grade` on it first.")
+def class_report(course: Course, assignment: str | None = None) -> tuple[str, list[Score]]:
+    """The page, for one assignment or for all, and the submissions that it leaves out for want of a current score."""
+    with open_records(course) as records:
+        scores = [one for one in read_scores(records, assignment and find_assignment(assignment)) if one.is_submitted]
+        if not any(records.entries(name) for name in {one.assignment for one in scores}):
+            what = f"No submission of {assignment}" if assignment else "Nothing"
+            raise UsageError(f"{what} has been graded in {course.root}. Run `opbook grade` on it first.")
+        left_out, sections = [one for one in scores if one.points is None], []
+        for name in ASSIGNMENTS:
+            if current := [one for one in scores if one.assignment == name and one.points is not None]:
+                sections.append(_section(records, name, current))
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -50,20 +54,24 @@ def class_report(course: Course, assignment: str | None = None) -> str:
     )
     templates.filters["number"] = lambda value: f"{round(value, 2):g}"
     templates.filters["device"] = lambda name: f"{name} (simulated)" if name.endswith(SIM) else name
-    page = templates.get_template("page.html.jinja").render(course=course.root.name, sections=sections, alike=ALIKE)
+    template = templates.get_template("page.html.jinja")
+    page = template.render(course=course.root.name, sections=sections, left_out=left_out, alike=ALIKE)
     # A folder's name or a student's message can hold a lone surrogate, which no file can.
-    return page.encode(errors="replace").decode()
+    return page.encode(errors="replace").decode(), left_out
 
 
-def _section(course: Course, assignment: str, found: Sequence[tuple[Graded, dict[str, str]]]) -> Section:
+def _section(records: Records, assignment: str, scores: Sequence[Score]) -> Section:
+    course = records.course
+    found = [read_graded(records, records.submission(assignment, one.student.id)) for one in scores]
     graded, cells = [one for one, _ in found], {one.student: own for one, own in found}
     tasks = task_outcomes(graded)
     # An instructor may have rewritten a solution, and opbook's own is public all the same.
     solved = [_read(course, "source", assignment), lessons.solved(assignment)]
     matches = find_matches(_read(course, "release", assignment), solved, [task.id for task in tasks], cells)
-    submitted = {path.parent.name for path in (course.root / "submitted").glob(f"*/{assignment}") if path.is_dir()}
-    ungraded = sorted(submitted - cells.keys())
-    return Section(assignment, *read_scores(course, graded), ungraded, tasks, *mistakes(graded), matches)
+    points = {one.student.id: one.points or 0.0 for one in scores}
+    unmarked = sum(any(grade.points is None for grade in one.grades) for one in scores)
+    names = {one.student.id: f"{one.student.first_name} {one.student.last_name}".strip() for one in scores}
+    return Section(assignment, Scores(points, scores[0].max_points, unmarked), names, tasks, *mistakes(graded), matches)
 
 
 def _read(course: Course, folder: str, assignment: str) -> NotebookNode:

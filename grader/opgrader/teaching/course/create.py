@@ -14,6 +14,7 @@ from opgrader.notebooks import lessons
 from opgrader.tasks import ASSIGNMENTS
 from opgrader.teaching.course import settings
 from opgrader.teaching.course.converters import convert
+from opgrader.teaching.course.privacy import SECRET
 from opgrader.teaching.course.stubs import use_own_stubs
 
 CONFIG_FILE = "nbgrader_config.py"
@@ -31,13 +32,16 @@ def create_course(root: Path) -> None:
     ours = [settings.FILE, CONFIG_FILE, "gradebook.db", "source", "release"]
     if taken := [name for name in ours if (root / name).exists()]:
         raise UsageError(f"{root} already has {taken[0]}, and nothing is written over. Choose a new folder.")
-    (root / "submitted").mkdir(parents=True, exist_ok=True)
-    # Built aside, so that a failure leaves no half of a course to stand in the way of the next try.
+    root.mkdir(parents=True, exist_ok=True)
+    (root / "submitted").mkdir(0o700, exist_ok=True)
+    # Built aside, where no other user can look, and so that a failure leaves no half of a course.
     with tempfile.TemporaryDirectory(dir=root) as scratch:
         _release(Path(scratch), no_database=False)
         Path(scratch, CONFIG_FILE).write_text(_CONFIG, encoding="utf-8")
         Path(scratch, settings.FILE).write_text(settings.new_settings(), encoding="utf-8")
         for name in ours:
+            if name in SECRET:
+                Path(scratch, name).chmod(Path(scratch, name).stat().st_mode & 0o700)
             Path(scratch, name).rename(root / name)
 
 

@@ -1,14 +1,12 @@
 """A submission's result, and reading it back from the scored notebook in autograded/."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from opgrader.judging.results import Result
-from opgrader.notebooks import lessons
-from opgrader.tasks import ASSIGNMENTS
-from opgrader.teaching.course.settings import Course
+from opgrader.teaching.course.records import Records
+from opgrader.teaching.course.submission import Submission
 
 
 @dataclass(frozen=True)
@@ -46,19 +44,7 @@ def graded_in(scored: dict[str, Any], student: str, unchanged: bool = False) -> 
     return Graded(student, stored["assignment"], results, tuple(stored["notes"]), unchanged)
 
 
-def read_graded(course: Course, student: str, assignment: str) -> tuple[Graded, dict[str, str]] | None:
-    """With the text of each cell that was graded, by its id. None if opbook has not scored it."""
-    try:
-        notebook = json.loads(lessons.notebook_in(course.root / "autograded" / student, assignment).read_bytes())
-        graded = graded_in(notebook, student)
-    except (OSError, KeyError, ValueError):
-        return None
-    return graded, {cell["id"]: "".join(cell["source"]) for cell in notebook["cells"]}
-
-
-def all_graded(course: Course, assignment: str | None = None) -> Iterator[tuple[Graded, dict[str, str]]]:
-    """By assignment, and then by student."""
-    for name in [assignment] if assignment else ASSIGNMENTS:
-        for folder in sorted((course.root / "autograded").glob(f"*/{name}")):
-            if found := read_graded(course, folder.parent.name, name):
-                yield found
+def read_graded(records: Records, one: Submission) -> tuple[Graded, dict[str, str]]:
+    """A stored result, and the text of each cell that was graded, by its id."""
+    notebook = json.loads(records.scored(one).read_bytes())
+    return graded_in(notebook, one.student), {cell["id"]: "".join(cell["source"]) for cell in notebook["cells"]}

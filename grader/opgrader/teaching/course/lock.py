@@ -6,18 +6,23 @@ from collections.abc import Iterator
 from filelock import FileLock, Timeout
 
 from opgrader.errors import UsageError
-from opgrader.teaching.course.settings import Course
-from opgrader.teaching.course.stamps import FOLDER
+from opgrader.teaching.course.privacy import FOLDER, close_to_others, private_mode
+from opgrader.teaching.course.records import Records
 
 
 @contextlib.contextmanager
-def alone_in(course: Course) -> Iterator[None]:
-    (folder := course.root / FOLDER).mkdir(exist_ok=True)
+def alone_in(records: Records) -> Iterator[None]:
+    """Takes the course's lock. Every writer comes this way, so the course's secrets are closed to others here too."""
+    root, directory = records.course.root, records.directory
+    moved = directory.db_url.removeprefix("sqlite:///"), directory.autograded_directory, directory.source_directory
+    close_to_others(root, directory.groupshared, *moved)
+    for name in (FOLDER, directory.autograded_directory):
+        (root / name).mkdir(private_mode(root), parents=True, exist_ok=True)
     try:
-        held = FileLock(folder / "lock").acquire(timeout=0)
+        held = FileLock(root / FOLDER / "lock").acquire(timeout=0)
     except Timeout:
         raise UsageError(
-            f"Another `opbook grade` or `opbook collect` is at work in {course.root}. Wait for it to end."
+            f"Another `opbook grade` or `opbook collect` is at work in {root}. Wait for it to end."
         ) from None
     with held:
         yield

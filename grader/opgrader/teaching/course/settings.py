@@ -1,5 +1,6 @@
 """A course folder, and the settings in its opbook.toml."""
 
+import json
 import secrets
 import tomllib
 from collections.abc import Mapping
@@ -40,6 +41,7 @@ class Course:
     device: str = "auto"
     limits: Limits = field(default_factory=Limits)
     sandbox: Sandbox | None = field(default_factory=Sandbox)
+    stated: str = ""  # the file's settings that bear on a score, which no option of a command overrides
 
 
 def new_settings() -> str:
@@ -57,12 +59,16 @@ def open_course(root: Path) -> Course:
     if settings.pop("format", FORMAT) != FORMAT:
         raise UsageError(f"{FILE} is not of format {FORMAT}. If a newer opbook wrote it, upgrade opbook.")
     known = ("seed", "device", "sandbox", "sandbox_paths", *NAMES)
-    for key in settings.keys() - known:
-        raise UsageError(f"{FILE}: {unknown('setting', key, known)}")
+    if strangers := settings.keys() - known:
+        raise UsageError(f"{FILE}: {unknown('setting', min(strangers), known)}")
     if not (seed := str(settings.get("seed", "")).strip()):
         raise UsageError(f'{FILE} has no seed. Add a line such as seed = "some long secret".')
     device = find_device(str(settings.get("device", "auto")))
-    return Course(root.resolve(), seed, device, limits_in(settings, FILE), _sandbox_in(settings, root.resolve()))
+    limits, sandbox = limits_in(settings, FILE), _sandbox_in(settings, root.resolve())
+    stated = json.dumps(
+        [seed, device, bool(sandbox), {name: settings[name] for name in sorted(settings.keys() & NAMES)}]
+    )
+    return Course(root.resolve(), seed, device, limits, sandbox, stated)
 
 
 def _sandbox_in(settings: Mapping[str, Any], root: Path) -> Sandbox | None:

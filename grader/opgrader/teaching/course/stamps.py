@@ -1,79 +1,96 @@
-"""Tells what has changed since a submission was last graded. A stamp is only a shortcut, and can be deleted."""
+"""A stamp: digests of what a stored result was made from. It lies beside the result's folder, and is written last."""
 
+import codecs
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+import os
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
-from nbgrader.api import Gradebook, MissingEntry
-
 from opgrader.environment import build_id
-from opgrader.notebooks import lessons
-from opgrader.tasks import own
 from opgrader.teaching.course.assignment import Assignment
-from opgrader.teaching.course.create import CONFIG_FILE
+from opgrader.teaching.course.records import Entry, Records
 from opgrader.teaching.course.submission import Submission, Work
 
-FOLDER = ".opbook"
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Stamp:
-    """Digests. It is written last, so that a grader that was killed half way leaves none that fits."""
+    """Every later opbook must compute the first five alike, or an upgrade would make all stored scores stale."""
 
-    work: str  # all that decides the automatic scores
-    scores: str  # those scores, as they are stored
-    feedback: str  # the page, and all else that it and the late penalty depend on
+    submission: str
+    release: str
+    settings: str
+    scores: str = ""  # the automatic scores, in the gradebook and in the scored notebook
+    lateness: str = ""
+    run: str = ""  # see `digest_of`
+    feedback: str = ""  # the page, and all else that it shows
+
+    def to_bytes(self) -> bytes:
+        return json.dumps({"format": _FORMAT, **vars(self)}, indent=1).encode()
 
 
-def digest_of(assignment: Assignment, work: Work) -> str:
-    course, folder = assignment.course, assignment.path.parent
-    own_tasks = [_content(own.file_of(folder, task.id)) for task in assignment.tasks]
-    settings = build_id(), course.seed, course.device, assignment.devices, course.limits, bool(course.sandbox)
-    cells = [cell.source for cell in work.notebook.cells]
-    return _digest(settings, _content(assignment.path), own_tasks, cells, work.notebook.metadata.opbook, work.files)
+def stamp_file(records: Records, one: Submission) -> Path:
+    """Not in the result's folder, all of which nbgrader hands to the student with the feedback."""
+    return records.scored(one).parent.with_suffix(".stamp")
 
 
-def stamp_now(root: Path, gradebook: Gradebook, one: Submission, work: str) -> Stamp | None:
+def read_stamp(records: Records, one: Submission) -> Stamp | None:
     try:
-        stored = gradebook.find_submission_notebook(one.assignment, one.assignment, one.student)
-        automatic = sorted((grade.cell_id, grade.auto_score) for grade in stored.grades)
-        manual = sorted((grade.cell_id, grade.manual_score, grade.extra_credit) for grade in stored.grades)
-        comments = sorted((comment.cell_id, comment.manual_comment) for comment in stored.comments)
-        lateness = one.timestamp(), stored.assignment.total_seconds_late, _content(root / CONFIG_FILE)
-    except MissingEntry:
-        return None
-    finally:
-        gradebook.db.rollback()  # so that the next look is a fresh one
-    notebook = lessons.notebook_in(root / "autograded" / one.student, one.assignment)
-    page = lessons.notebook_in(root / "feedback" / one.student, one.assignment).with_suffix(".html")
-    secret = _content(path) if one.holds(path := one.folder / "submission_secret.txt") else ""
-    return Stamp(
-        work, _digest(automatic, _content(notebook)), _digest(manual, comments, lateness, secret, _content(page))
-    )
-
-
-def read_stamp(root: Path, one: Submission) -> Stamp | None:
-    try:
-        stored = json.loads(_file(root, one).read_bytes())
+        stored = json.loads(stamp_file(records, one).read_bytes())
         return Stamp(**stored) if stored.pop("format") == _FORMAT else None
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return None
 
 
-def write_stamp(root: Path, one: Submission, stamp: Stamp) -> None:
-    (path := _file(root, one)).parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({"format": _FORMAT, **asdict(stamp)}), encoding="utf-8")
+def stamp_sources(records: Records, one: Submission) -> Stamp:
+    """The first three digests. Take them before reading the files, so that a change in between shows as one."""
+    release = records.course.root / "release" / one.assignment
+    files = [release / f"{one.assignment}.ipynb", *sorted(release.glob("task_*.py"), key=str)]
+    texts = [path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines() for path in files if path.is_file()]
+    return Stamp(digest(_submitted_files(one)), digest(texts), digest(records.course.stated))
 
 
-def _file(root: Path, one: Submission) -> Path:
-    return root / FOLDER / "stamps" / one.student / f"{one.assignment}.json"
+def stamp_scores(sources: Stamp, records: Records, one: Submission, entry: Entry, scored: Path) -> Stamp:
+    """`sources`, with the digests of these scores and of the late penalty that is due on them now."""
+    late = replace(entry, time=one.timestamp()).seconds_late
+    penalty = records.penalty_for(one.student, entry.raw_points, late)
+    automatic = [(grade.cell, grade.automatic) for grade in entry.grades if grade.automatic is not None]
+    return replace(
+        sources,
+        scores=digest(automatic, content(scored)),
+        lateness=digest(str(one.timestamp()), str(entry.time), float(late), penalty),
+    )
 
 
-def _content(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+def digest_of(assignment: Assignment, work: Work) -> str:
+    """All that decides the automatic scores, with the opbook, the devices and the sandbox of this one run.
+
+    Those three say whether `grade` has anything to do. They never make a score stale.
+    """
+    course = assignment.course
+    settings = build_id(), course.seed, course.device, assignment.devices, astuple(course.limits), bool(course.sandbox)
+    cells = [cell.source for cell in work.notebook.cells]
+    return digest(settings, content(assignment.path), cells, work.notebook.metadata.opbook, work.files)
 
 
-def _digest(*parts: object) -> str:
+def content(path: Path) -> str:
+    """A file's digest, or "" if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""
+
+
+def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _submitted_files(one: Submission) -> list[tuple[str, str]]:
+    files = []
+    for parent, folders, names in os.walk(one.folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        files += [Path(parent, name) for name in names if name.lower().endswith((".ipynb", ".py"))]
+    return sorted((path.relative_to(one.folder).as_posix(), content(path)) for path in files if one.holds(path))

@@ -11,10 +11,10 @@ from nbgrader.api import Gradebook, MissingEntry
 
 from opgrader.errors import UsageError
 from opgrader.teaching.course.lock import alone_in
+from opgrader.teaching.course.records import open_records
 from opgrader.teaching.course.settings import Course
 from opgrader.teaching.lms import store
 from opgrader.teaching.lms.archive import open_download
-from opgrader.teaching.lms.gradebook import open_gradebook
 from opgrader.teaching.lms.naming import Owner, Upload, sort_out
 from opgrader.teaching.lms.times import Time
 from opgrader.teaching.lms.unpack import unpack
@@ -43,7 +43,8 @@ def collect(course: Course, source: Path, assignment: str, times: list[Time]) ->
     submitted = course.root / "submitted"
     if source.is_dir() and (submitted.is_relative_to(source.resolve()) or source.resolve().is_relative_to(submitted)):
         raise UsageError(f"{source} overlaps the course's own submitted/. Give the download's folder.")
-    with open_download(source) as entries, alone_in(course), open_gradebook(course) as gradebook:
+    with open_download(source) as entries, open_records(course) as records, alone_in(records):
+        gradebook = records.gradebook
         due = gradebook.find_assignment(assignment).duedate
         uploads, strays = sort_out(entries, source.stem)
         if not uploads:
@@ -58,8 +59,8 @@ def collect(course: Course, source: Path, assignment: str, times: list[Time]) ->
                     raise UsageError(f"{upload.owner.name!r} would share its folder with another upload. Rename one.")
                 done.append(_collect_one(course, gradebook, assignment, upload, student, row))
             except (UsageError, OSError) as error:
-                kept = ["The earlier submission stays."] * (submitted / student / assignment).is_dir()
-                done.append(Collected(student, notes=[" ".join([str(error), *kept])]))
+                kept = " The earlier submission stays." if (submitted / student / assignment).is_dir() else ""
+                done.append(Collected(student, notes=[f"{error}{kept}"]))
     unmatched = [time for time in times if time.utc and time not in rows]
     return Collection(done, [entry.path for entry in strays], _warnings(done, unmatched, assignment, due))
 
@@ -95,7 +96,7 @@ def _collect_one(
         notes = [" ".join(printable(note).split()) for note in notes]  # a file's name must not start a new note
         receipt = store.receipt_for(unpacked, upload.attachments)
         _enrol(gradebook, student, upload.owner, row)
-        labels = notes + [store.LATE_NOTE] * upload.marked_late
+        labels = [*notes, store.LATE_NOTE] if upload.marked_late else notes
         change = store.store(unpacked, receipt, row.utc if row else None, labels, course.root, student)
     time, due = store.time_in(folder), gradebook.find_assignment(assignment).duedate
     with suppress(MissingEntry):

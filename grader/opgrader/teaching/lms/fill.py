@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from opgrader.errors import UsageError
 from opgrader.teaching.lms.layouts import BY_NAME, Key, Layout
-from opgrader.teaching.lms.scores import NOT_SUBMITTED, Score
+from opgrader.teaching.lms.scores import Score
 from opgrader.teaching.lms.sheet import tidy
 
 
@@ -24,7 +24,7 @@ def fill(layout: Layout, scores: list[Score], out_of: float | None) -> Filled:
         raise UsageError(f"{scores[0].assignment} is worth no points, so it cannot be scaled.")
     _check_maximum(layout, most, out_of)
     filled = Filled()
-    pairs, disputed = _match(layout, [score for score in scores if score.note != NOT_SUBMITTED], filled)
+    pairs, disputed = _match(layout, [score for score in scores if score.is_submitted], filled)
     for line in layout.lines:
         score, before = pairs.get(line.row.line), line.row[layout.column]
         where = f"Line {line.row.line}, {line.name},"

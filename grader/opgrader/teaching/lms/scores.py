@@ -5,12 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from opgrader.errors import UsageError
-from opgrader.teaching.course.settings import Course
+from opgrader.teaching.course.freshness import why_stale
+from opgrader.teaching.course.records import Entry, Grade, Records
+from opgrader.teaching.course.submission import find_submissions
 from opgrader.teaching.lms import store
-from opgrader.teaching.lms.gradebook import open_gradebook
 from opgrader.teaching.lms.naming import PARTICIPANT
-
-NOT_SUBMITTED = "nothing was submitted"
 
 
 @dataclass(frozen=True)
@@ -27,13 +26,6 @@ class Student:
 
 
 @dataclass(frozen=True)
-class Cell:
-    id: str
-    points: float | None  # None until it is marked by hand
-    max_points: float
-
-
-@dataclass(frozen=True)
 class Score:
     student: Student
     assignment: str
@@ -41,30 +33,37 @@ class Score:
     raw_points: float | None = None  # None if there is no result, which is not a zero
     late_penalty: float = 0
     time: datetime | None = None
-    cells: tuple[Cell, ...] = ()
+    grades: tuple[Grade, ...] = ()
     note: str = ""  # why there is no result, or why it may not be final
+    is_submitted: bool = True
 
     @property
     def points(self) -> float | None:
         return None if self.raw_points is None else round(max(0.0, self.raw_points - self.late_penalty), 6)
 
+    @property
+    def warning(self) -> str:
+        """The note, as a sentence that says whose it is."""
+        state = "has no result" if self.points is None else "may not be final"
+        return f"{self.student.id}, {self.assignment} {state}: {self.note}."
 
-def read_scores(course: Course, assignment: str | None) -> list[Score]:
-    """For each student, in that assignment or in each that has a submission."""
-    scores = []
-    with open_gradebook(course) as gradebook:
-        students = {one.id: _student(one) for one in gradebook.students}
-        for entry in [gradebook.find_assignment(assignment)] if assignment else gradebook.assignments:
-            graded = {one.student_id: one for one in entry.submissions}
-            folders = (course.root / "submitted").glob(f"*/{entry.name}/")
-            submitters = {folder.parent.name for folder in folders} | graded.keys()
-            # Moodle gives a student a new number, and so a new id here, in each assignment.
-            absent = {one.id for one in students.values() if not one.from_moodle} if submitters else set()
-            for name in sorted(submitters | absent):
-                blank = Score(students.get(name, Student(name)), entry.name, entry.max_score, note=NOT_SUBMITTED)
-                scores.append(_score(course, blank, graded.get(name)) if name in submitters else blank)
-    if not scores:
-        raise UsageError(f"There are no submissions{f' of {assignment}' * bool(assignment)} to export.")
+
+def read_scores(records: Records, assignment: str | None) -> list[Score]:
+    """For each student, in that assignment or in each that has a submission. A stale score has no points."""
+    scores, gradebook = [], records.gradebook
+    students = {one.id: _student(one) for one in gradebook.students}
+    for listed in [gradebook.find_assignment(assignment)] if assignment else gradebook.assignments:
+        title, most = listed.name, listed.max_score
+        entries = records.entries(title)
+        submitters = {one.student for one in find_submissions(records.course.root, title)[0]} | entries.keys()
+        # Moodle gives a student a new number, and so a new id here, in each assignment.
+        absent = {one.id for one in students.values() if not one.from_moodle} if submitters else set()
+        for name in sorted(submitters | absent):
+            blank = Score(students.get(name, Student(name)), title, most)
+            if name in submitters:
+                scores.append(_score(records, blank, entries.get(name, Entry())))
+            else:
+                scores.append(replace(blank, note="nothing was submitted", is_submitted=False))
     return scores
 
 
@@ -72,33 +71,23 @@ def _student(entry: Any) -> Student:
     return Student(entry.id, entry.last_name or "", entry.first_name or "", entry.email or "", entry.lms_user_id or "")
 
 
-def _score(course: Course, blank: Score, submission: Any) -> Score:
-    grades = [grade for notebook in submission.notebooks for grade in notebook.grades] if submission else []
-    cells = tuple(
-        Cell(grade.name, None if grade.auto_score is grade.manual_score is None else grade.score, grade.max_score)
-        for grade in grades
-    )
-    if all(cell.points is None for cell in cells):
-        return replace(blank, note="it has not been graded. Run `opbook grade`")
-    folder, scored = (course.root / top / blank.student.id / blank.assignment for top in ("submitted", "autograded"))
+def _score(records: Records, blank: Score, entry: Entry) -> Score:
+    one = records.submission(blank.assignment, blank.student.id)
     try:
-        retimed = store.time_in(folder) not in (None, submission.timestamp)
-    except UsageError as error:
+        if stale := why_stale(records, one, entry):
+            return replace(blank, note=stale.value)
+    except (UsageError, OSError) as error:
         return replace(blank, note=str(error).removesuffix("."))
-    replaced = store.read(folder, store.RECEIPT) and not scored.is_dir()
-    excused = submission.late_submission_penalty and not submission.total_seconds_late
-    if replaced or retimed or excused:
-        return replace(blank, note="it, its time or its due date has changed since it was graded. Run `opbook grade`")
     doubts = []
-    if waiting := [cell.id for cell in cells if cell.points is None]:
-        doubts.append(f"no score has been given for {', '.join(sorted(waiting))}")
-    if not submission.timestamp and store.LATE_NOTE in store.read(folder, store.NOTES):
+    if waiting := [grade.cell for grade in entry.grades if grade.points is None]:
+        doubts.append(f"no score has been given for {', '.join(waiting)}")
+    if not entry.time and store.LATE_NOTE in store.read(one.folder, store.NOTES):
         doubts.append("Canvas marks it as late, but with no time it has no late penalty")
     return replace(
         blank,
-        raw_points=round(submission.score, 6),
-        late_penalty=round(submission.late_submission_penalty, 6),
-        time=submission.timestamp,
-        cells=cells,
+        raw_points=entry.raw_points,
+        late_penalty=round(entry.late_penalty, 6),
+        time=entry.time,
+        grades=entry.grades,
         note="; ".join(doubts),
     )

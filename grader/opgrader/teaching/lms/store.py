@@ -9,6 +9,7 @@ from typing import Literal
 from nbgrader.utils import parse_utc
 
 from opgrader.errors import UsageError
+from opgrader.teaching.course.privacy import private_mode
 
 SHELF = "replaced"
 TIMESTAMP = "timestamp.txt"
@@ -54,6 +55,7 @@ def store(unpacked: Path, receipt: str, time: datetime | None, notes: list[str],
     # The scored notebook goes too, so that its result is never taken for the new upload's.
     for old, name in ((scored, f"{number}-autograded"), (folder, f"{number}")):
         if old.exists():
+            (root / SHELF).mkdir(private_mode(root), exist_ok=True)
             shelf.mkdir(parents=True, exist_ok=True)
             old.rename(shelf / name)
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -116,7 +116,8 @@ def unpack(entries: list[Entry], assignment: str, scratch: Path, limits: Limits)
 
     notes = unpacker.notes
     if unused := unpacker.unused:
-        notes.append(f"Left out: {', '.join(unused[:8])}{f' and {len(unused) - 8} more' * (len(unused) > 8)}.")
+        more = f" and {len(unused) - 8} more" if len(unused) > 8 else ""
+        notes.append(f"Left out: {', '.join(unused[:8])}{more}.")
     if not notebooks:
         raise UsageError(" ".join([f"There is no notebook for {assignment}.", *notes]))
     (folder := scratch / assignment).mkdir()
@@ -153,7 +154,7 @@ def _place(files: list[_File], assignment: str, folder: Path) -> list[str]:
         rival = placed.get(f"{stem}{file.suffix}".casefold())
         if rival and rival.copy.read_bytes() == file.copy.read_bytes():
             continue
-        names = (f"{stem}{f' ({n})' * (n > 1)}{file.suffix}" for n in count(1))
+        names = (f"{stem} ({n}){file.suffix}" if n > 1 else f"{stem}{file.suffix}" for n in count(1))
         name = next(name for name in names if name.casefold() not in placed)
         if rival:
             notes.append(f"{rival.origin} and {file.origin} differ. They are stored as {rival.copy.name} and {name}.")
