@@ -1,10 +1,8 @@
 """Stores a scored notebook: in autograded/, in nbgrader's gradebook, and as a feedback page."""
 
-import copy
 import logging
 import shutil
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +10,11 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader import api, utils
 from nbgrader.converters import Autograde, GenerateFeedback
-from nbgrader.preprocessors import GetGrades
 
 from opgrader.errors import UsageError
 from opgrader.teaching.course import stamps
 from opgrader.teaching.course.create import CONFIG_FILE
+from opgrader.teaching.course.feedback import Renderer
 from opgrader.teaching.course.records import Entry, Records
 from opgrader.teaching.course.submission import Submission
 
@@ -32,8 +30,10 @@ class Recorder:
     def __init__(self, records: Records, autograde: Autograde | None = None) -> None:
         """`autograde` is nbgrader's command, if that is what runs. It leaves the feedback to another command."""
         self._records, self._with_feedback = records, autograde is None
-        options = {"coursedir": records.directory, "config": records.config, "log": logging.Logger("nbgrader", 100)}
+        quiet = logging.Logger("nbgrader", logging.CRITICAL)
+        options = {"coursedir": records.directory, "config": records.config, "log": quiet}
         self._autograde, self._feedback = autograde or Autograde(**options), GenerateFeedback(**options)
+        self._renderer = Renderer(self._feedback)
 
     def record(self, one: Submission, scored: NotebookNode, sources: stamps.Stamp, new_scores: bool = True) -> None:
         """All that can fail for want of room comes before anything is replaced, and the stamp is replaced last.
@@ -48,7 +48,8 @@ class Recorder:
             drafted = _draft_folder(one, notebook, nbformat.writes(scored) + "\n")
             new = stamps.stamp_scores(sources, records, one, entry, drafted)
             if self._with_feedback:
-                drafted = _draft_folder(one, page, self._render(one, scored, entry))
+                comments = _automatic_comments(scored) | self._comments(one)
+                drafted = _draft_folder(one, page, self._renderer.render(one, scored, entry, comments))
                 new = replace(new, feedback=self.feedback_digest(one, entry, drafted))
             _draft(stamp).write_bytes(new.to_bytes())
             self._commit(one, scored, entry, new_scores)
@@ -92,23 +93,23 @@ class Recorder:
         stored.assignment.timestamp, stored.late_submission_penalty = entry.time, entry.late_penalty or None
         if new_scores:
             automatic = {grade.cell: grade.automatic for grade in entry.grades}
-            for row, cell in self._rows(one, api.Grade, api.Grade):
+            for row, cell in self._rows(one, api.Grade):
                 row.auto_score = automatic[cell]
                 row.needs_manual_grade = row.manual_score is not None or row.auto_score is None
             remarks = _automatic_comments(scored)
-            for row, cell in self._rows(one, api.Comment, api.Comment):
+            for row, cell in self._rows(one, api.Comment):
                 row.auto_comment = remarks.get(cell)
         gradebook.db.commit()
 
     def _comments(self, one: Submission) -> dict[str, str]:
         """The instructor's, by cell."""
-        rows = self._rows(one, api.Comment, api.Comment.manual_comment)
-        return {cell: text for text, cell in rows if text is not None}
+        comments = {cell: row.manual_comment for row, cell in self._rows(one, api.Comment)}
+        return {cell: text for cell, text in comments.items() if text is not None}
 
-    def _rows(self, one: Submission, table: Any, selected: Any) -> list[Any]:
-        """`selected` from a submission's grades or comments, each with the name of its cell."""
+    def _rows(self, one: Submission, table: Any) -> list[Any]:
+        """A submission's grades or comments, each with the name of its cell."""
         return (
-            self._records.gradebook.db.query(selected, api.BaseCell.name)
+            self._records.gradebook.db.query(table, api.BaseCell.name)
             .select_from(table)
             .join(api.BaseCell, table.cell_id == api.BaseCell.id)
             .join(api.SubmittedNotebook, table.notebook_id == api.SubmittedNotebook.id)
@@ -118,34 +119,6 @@ class Recorder:
             .order_by(api.BaseCell.name)
             .all()
         )
-
-    def _render(self, one: Submission, scored: NotebookNode, entry: Entry) -> str:
-        """The feedback page. It gets from `entry` what nbgrader's GetGrades would read from the gradebook."""
-        notebook, grades = copy.deepcopy(scored), {grade.cell: grade for grade in entry.grades}
-        comments = _automatic_comments(scored) | self._comments(one)
-        for cell in notebook.cells:
-            marks = cell.metadata.get("nbgrader", {})
-            if utils.is_solution(cell) or utils.is_task(cell):
-                marks["comment"] = comments.get(marks["grade_id"])
-            if utils.is_grade(cell) or utils.is_task(cell):
-                grade = grades[marks["grade_id"]]
-                marks.update(score=grade.points or 0.0, points=grade.max_points)
-        facts = {"student": one.student, "assignment": one.assignment, "notebook": one.assignment}
-        totals = {
-            "score": entry.raw_points - entry.late_penalty,
-            "max_score": sum(grade.max_points for grade in entry.grades),
-            "late_penalty": entry.late_penalty,
-        }
-        resources = {"nbgrader": facts | totals | {"db_url": self._records.directory.db_url}}
-        return self._exporter.from_notebook_node(notebook, resources)[0]
-
-    @cached_property
-    def _exporter(self) -> Any:
-        exporter = self._feedback.exporter_class(parent=self._feedback, config=self._feedback.config)
-        for step in self._feedback.preprocessors:
-            if step is not GetGrades:
-                exporter.register_preprocessor(step)
-        return exporter
 
 
 def _automatic_comments(scored: NotebookNode) -> dict[str, str]:
