@@ -69,12 +69,15 @@ def _autograde_one(command: Autograde, records: Records, recorder: Recorder, one
         command.log.info("Skipping %s, whose score is current", one.folder)
         return
     command.log.info("Autograding %s", one.folder)
+    command.notebooks = command.assignments.get(str(one.folder), [])  # for the hooks
+    command.run_pre_convert_hook()
     sources, assignment = stamps.stamp_sources(records, one), Assignment(records.course, one.assignment)
     records.require([one.assignment])
     work, execute = assignment.read(one), command.config.Execute.get("enabled", True)
     if execute:  # or else `opbook grade` would keep the zeros
         sources = replace(sources, run=stamps.digest_of(assignment, work))
     recorder.record(one, _scored(assignment, work, execute), sources)
+    command.run_post_convert_hook()
 
 
 def _scored(assignment: Assignment, work: Work, execute: bool) -> NotebookNode:

@@ -146,9 +146,10 @@ def test_what_does_not_bear_on_a_score_leaves_it_current(course, monkeypatch, tm
 
 
 def test_the_gradebook_is_the_one_that_the_settings_name(course):
+    move_due_date(course)  # so that the final score is not the automatic one
     (course / "gradebook.db").rename(course / "other.db")
     configure(course, "c.CourseDirectory.db_url = 'sqlite:///other.db'")
-    assert handed_out(course) == 9
+    assert grade_here(course).returncode == 0 and handed_out(course) == 10
 
 
 @pytest.fixture
