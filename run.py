@@ -3,7 +3,7 @@
 python run.py lab            open the workbook
 python run.py demo           grade a sample class
 python run.py COMMAND ...    any other `opbook` command
-python run.py test [...]     the tests; further arguments go to pytest
+python run.py test [--all]   the tests, with or without the exhaustive ones; further arguments go to pytest
 python run.py python [...]   the environment's own Python
 """
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from opbook import CheckpointError, DeviceError
+from opbook import CheckpointError
 from opbook.core.errors import Trouble
 from opgrader import terminal
 from opgrader.commands import chat, course, devices, lms, pulls, report, workbook
@@ -44,6 +44,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="opbook")
-    except (UsageError, OSError, Trouble, CheckpointError, DeviceError) as error:
+    except (UsageError, OSError, Trouble, CheckpointError) as error:
         terminal.warn(str(error))
         sys.exit(2)

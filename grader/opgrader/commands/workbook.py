@@ -13,7 +13,7 @@ from rich.text import Text
 
 from opgrader import terminal
 from opgrader.catalog import find_assignment, find_device, find_task
-from opgrader.commands import Json
+from opgrader.commands import Json, tables
 from opgrader.environment import put_scripts_on_path
 from opgrader.errors import UsageError
 from opgrader.judging.results import Result
@@ -105,7 +105,7 @@ def check(
     if as_json:
         print(json.dumps({"tasks": [result.to_json() for result in results]}, indent=2))
     else:
-        terminal.show_results(results, seed, file.parent)
+        tables.show_results(results, seed, file.parent)
     raise typer.Exit(int(any(result.status != "pass" for result in results)))
 
 
@@ -149,7 +149,7 @@ def submit(
     def check_one(name: str, copy: Path) -> None:
         terminal.out.print(name, style="bold")
         results.extend(own := _checked(copy, [], "auto", PUBLIC_SEED))
-        terminal.show_results(own, PUBLIC_SEED, copy.parent)
+        tables.show_results(own, PUBLIC_SEED, copy.parent)
         terminal.out.print()
 
     packing.pack(notebooks, output, check_one)
