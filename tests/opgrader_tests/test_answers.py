@@ -14,10 +14,6 @@ SEED = 1
 SOLUTIONS = [Answer(task, "the solution", solution(task)) for task in TASKS]
 
 
-def marks(task):
-    return [pytest.mark.slow] * (not task.startswith("runtime."))
-
-
 def is_caught_in_f32(answer):
     """Failing in one dtype is failing the check, and takes a third of the compiling."""
     if not answer.kind or not {"f32", "bf16"} <= {case.group for case in cases(TASKS[answer.task], SEED)}:
@@ -28,9 +24,21 @@ def is_caught_in_f32(answer):
 
 # By task, so that the worker that has worked out a task's cases gets its answers.
 ANSWERS = sorted(SOLUTIONS + RIGHT + WRONG, key=lambda answer: list(TASKS).index(answer.task))
+# Without --all: each task's solution, one wrong answer to it, and one of each kind of finding in each notebook.
+SAMPLE = {
+    *SOLUTIONS,
+    *{answer.task: answer for answer in reversed(WRONG)}.values(),
+    *{(answer.task.partition(".")[0], answer.kind): answer for answer in reversed(WRONG)}.values(),
+}
 
 
-@pytest.mark.parametrize("answer", [pytest.param(a, id=str(a), marks=marks(a.task)) for a in ANSWERS])
+def marks(answer):
+    if answer.task.startswith("runtime."):
+        return []
+    return [pytest.mark.slow] if answer in SAMPLE else [pytest.mark.slow, pytest.mark.exhaustive]
+
+
+@pytest.mark.parametrize("answer", [pytest.param(a, id=str(a), marks=marks(a)) for a in ANSWERS])
 def test_verdict_and_diagnosis(answer):
     if not is_caught_in_f32(answer):
         result = answer.check(SEED)

@@ -66,6 +66,7 @@ def test_cpp_cells_are_highlighted_as_cpp_and_python_cells_as_python(tmp_path):
         expect(lab.cell("cuda-add").locator(".cm-content")).to_have_attribute("data-language", "python")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.skipif(sys.platform != "linux", reason="grading a class needs the sandbox")
 def test_formgrader_shows_a_score_and_its_autograde_button_agrees_with_grade(course):
     crashing = lessons.with_answers(SOLVED, {"runtime.f16": "import os\nos._exit(1)\n" + solution("runtime.f16")})

@@ -86,6 +86,7 @@ def test_a_worker_killed_in_mid_run_costs_no_points(cluster, course):
     assert {one["student"]: one["points"] for one in json.loads(out)["submissions"]} == stored(course) == expected
 
 
+@pytest.mark.exhaustive
 def test_work_goes_only_to_a_worker_with_its_device(cluster, course):
     """A worker without a compiler lacks the simulated devices, as one without a card lacks `nvidia`."""
     name = "7-port-bang"
@@ -104,6 +105,7 @@ def test_work_goes_only_to_a_worker_with_its_device(cluster, course):
     assert dict(counts.values()) == {"bare": 0, "able": 2}
 
 
+@pytest.mark.exhaustive
 def test_a_worker_that_joins_later_takes_over_and_a_lost_scheduler_gives_no_score(cluster, course):
     cluster.add_worker("first")
     submit(course, "a", adding(SHORT, dispatch="open('here', 'w'); __import__('time').sleep(100)"))

@@ -209,6 +209,7 @@ def test_settings_as_notepad_saves_them(tmp_path):
     assert (open_course(tmp_path).seed, open_course(tmp_path).device) == ("秘密", "cpu")
 
 
+@pytest.mark.exhaustive
 def test_the_demo(tmp_path):
     done = run_afresh("opgrader", "demo", cwd=tmp_path)
     assert done.returncode == 0 and "Grading" in done.stderr and "Warning" not in done.stderr

@@ -64,9 +64,17 @@ def test_the_demos_mistakes_still_apply():
     assert all(right in solution(task) for mistakes in MISTAKES.values() for task, right, _ in mistakes)
 
 
+def run_all(assignment, solved):
+    """Without --all, one notebook in Python and one in C++ are run solved, and one with kernels blank."""
+    sampled = assignment in (("1-runtime", "7-port-bang") if solved else ("2-ops",))
+    marks = [] if sampled else [pytest.mark.exhaustive]
+    return pytest.param(assignment, solved, id=f"{'solved' if solved else 'blank'}-{assignment}", marks=marks)
+
+
 @pytest.mark.slow
-@each_assignment
-@pytest.mark.parametrize("solved", [True, False], ids=["solved", "blank"])
+@pytest.mark.parametrize(
+    ("assignment", "solved"), [run_all(a, solved) for a in ASSIGNMENTS for solved in (True, False)]
+)
 def test_run_all_shows_no_traceback_and_each_check_ends_in_its_points(assignment, solved, tmp_path):
     notebook = (catalog.solved if solved else lessons.blank)(assignment)
     write_workbook(tmp_path, lesson=catalog.solved if solved else lessons.blank)
