@@ -52,7 +52,7 @@ def lab(
 
 
 def _set_up(folder: Path) -> str | None:
-    """Returns the start page's name, if it could be written."""
+    """Installs the workbook. Returns the start page's name, if it could be written."""
     from opgrader.student.workbook import start_page
     from opgrader.student.workbook.folder import install
 
@@ -138,8 +138,8 @@ def submit(
         raise UsageError(f"--output must name a .zip in a folder that exists, and {output} does not.")
     if path and path.suffix.lower() == ".ipynb":
         notebooks = packing.notebook_alone(path)
-        for other in set(wanted) - notebooks.keys():
-            raise UsageError(f"{path.name} is not the {other} notebook.")
+        if others := set(wanted) - notebooks.keys():
+            raise UsageError(f"{path.name} is not the {min(others)} notebook.")
     elif workbook := find_workbook(path):
         notebooks = packing.notebooks_in(workbook, wanted)
     else:

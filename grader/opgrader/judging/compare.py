@@ -1,11 +1,13 @@
-"""Holds an output against its reference, and says where it differs."""
+"""Compares an output with its reference, and says where it differs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from opbook.core.dtypes import is_poison
+from opbook.core.messages import Message
 from opgrader.judging.results import Finding
 
 
@@ -25,34 +27,40 @@ class Reference:
 
 def compare(name: str, got: np.ndarray, reference: Reference) -> Iterator[Finding]:
     if got.shape != reference.values.shape:
-        yield Finding("wrong-value", f"{name} has shape {got.shape}, expected {reference.values.shape}")
+        text = "{name} has shape {shape}, expected {expected}"
+        yield Finding(
+            "wrong-value", Message(text, name=name, shape=str(got.shape), expected=str(reference.values.shape))
+        )
         return
     wanted, written = ~np.isnan(reference.values), ~is_poison(got)
+
+    def about(mask: np.ndarray, template: str, **fields: Any) -> Message:
+        element = f"{name}[{','.join(map(str, _first(mask)))}]"
+        return Message(template, element=element, count=int(mask.sum()), total=int(wanted.sum()), **fields)
+
     if (missing := wanted & ~written).any():
-        count = f"{missing.sum()} of {wanted.sum()} values were not"
-        yield Finding("unwritten", f"{_element(name, _first(missing))} was never stored; {count}")
+        yield Finding("unwritten", about(missing, "{element} was never stored; {count} of {total} values were not"))
     if (stray := written & ~wanted).any():
-        count = f"{stray.sum()} such elements changed"
-        yield Finding("wrong-value", f"{_element(name, _first(stray))} is outside the view but was written; {count}")
+        text = "{element} is outside the view but was written; {count} such elements changed"
+        yield Finding("wrong-value", about(stray, text))
     elif (wrong := written & reference.misses(got)).any():
         at = _first(wrong)
         value, expected = told_apart(float(got[at]), float(reference.values[at]))
         if got.dtype == np.int64:
             value, expected = str(got[at]), f"{reference.values[at]:.0f}"
-        margin = f" (allowed error {reference.allowed[at]:.2g})" if reference.allowed[at] else ""
-        count = f"{wrong.sum()} of {wanted.sum()} values differ"
-        yield Finding("wrong-value", f"{_element(name, at)} is {value}, expected {expected}{margin}; {count}")
+        text = "{element} is {value}, expected {right}; {count} of {total} values differ"
+        if allowed := float(reference.allowed[at]):
+            text = (
+                "{element} is {value}, expected {right} (allowed error {error:.2g}); {count} of {total} values differ"
+            )
+        yield Finding("wrong-value", about(wrong, text, value=value, right=expected, error=allowed))
 
 
 def _first(mask: np.ndarray) -> tuple[int, ...]:
     return tuple(int(i) for i in np.unravel_index(mask.argmax(), mask.shape))
 
 
-def _element(name: str, at: tuple[int, ...]) -> str:
-    return f"{name}[{','.join(map(str, at))}]"
-
-
 def told_apart(a: float, b: float) -> tuple[str, str]:
-    """With a digit more than it takes to see the difference."""
+    """Two numbers as text, with one digit more than it takes to see the difference."""
     digits = next((n for n in range(3, 10) if f"{a:.{n}g}" != f"{b:.{n}g}"), 9) + 1
     return f"{a:.{digits}g}", f"{b:.{digits}g}"

@@ -19,7 +19,7 @@ _CELL = "padding:.2em .6em;text-align:right;line-height:1.25;border:1px solid #8
 
 
 def error_map(name: str, got: np.ndarray, reference: Reference) -> Picture | None:
-    """None if there is nothing to see: one element, none amiss, or another shape."""
+    """A picture of the wrong elements. None if none is wrong, or if `got` is one element or has the wrong shape."""
     if got.shape != reference.values.shape or got.size < 2:
         return None
     states = np.where(reference.misses(got), np.where(is_poison(got), UNWRITTEN, WRONG), RIGHT)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from jinja2 import Environment
 
+from opbook.core.messages import Text
 from opbook.core.pictures import Picture
 from opgrader.judging.results import Finding, Result
 
@@ -40,17 +41,17 @@ class _Line:
 
 @dataclass(frozen=True)
 class Report:
-    """`next_step` is a line of code that reproduces the failure, where there can be one."""
+    """A result, ready to be shown."""
 
     result: Result
-    next_step: str = ""
-    summary: str = ""  # in place of the points
+    next_step: str = ""  # a line of code that reproduces the failure
+    summary: Text = ""  # in place of the points
     picture: Picture | None = None  # in a notebook only
 
     def text(self) -> str:
         rows = [f"{_HEADINGS[self.result.status]} {self.result.id}   {self._summary()}"]
         for line in self._lines():
-            parts = " ".join(filter(None, [line.label or "  " * line.is_code, line.text]))
+            parts = " ".join(filter(None, [line.label or ("  " if line.is_code else ""), line.text]))
             rows.append(f"  {parts}" + (f"      {line.aside}" if line.aside else ""))
         return "\n".join(rows)
 
@@ -65,7 +66,7 @@ class Report:
 
     def _summary(self) -> str:
         if self.summary:
-            return self.summary
+            return str(self.summary)
         result = self.result
         points = f"{result.points:g} of {result.max_points:g} points" if result.max_points else "no points"
         if result.status == "pass":

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from opbook.core.messages import Message, Text, id_of
 from opbook.runners.script import plain
 from opgrader.judging.judge import finding_of
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Spec
 
 Rng = np.random.Generator
-Cause = str | Mapping[str, str]  # a mapping chooses by a phrase in what went wrong
+# A mapping chooses by what went wrong: an exception's name, a message's id, or a pattern in a library's own error.
+# Its key "" stands for any wrong answer that is not a crash.
+Cause = Text | Mapping[str | re.Pattern[str], Text]
 
 _ANY: Any = object()
 _LINES_SHOWN = 12
@@ -60,13 +64,13 @@ class Script:
     def do(self, code: str, cause: Cause = "") -> None:
         self.steps.append(Step(code, _ANY, cause))
 
-    def expect(self, code: str, value: Any, cause: str = "", kind: str = "wrong-value") -> None:
+    def expect(self, code: str, value: Any, cause: Text = "", kind: str = "wrong-value") -> None:
         self.steps.append(Step(code, value if isinstance(value, Near) else plain(value), cause, kind))
 
     def refuse(
         self,
         code: str,
-        cause: str,
+        cause: Cause,
         error: type[Exception] = ValueError,
         mentions: Iterable[Any] = (),
         omits: Iterable[str] = (),
@@ -75,7 +79,7 @@ class Script:
 
 
 def script_spec(scripts: Callable[[Rng], Iterable[Script]], header: str, shortest_first: bool = False) -> Spec:
-    """`header` imports what the lines use, for a student who pastes them into a cell.
+    """A spec whose cases are scripts. `header` imports what they use, for a student who pastes them into a cell.
 
     Unless `shortest_first`, the first script to fail is reported, so a later one's causes may take the basics as right.
     """
@@ -94,20 +98,24 @@ def script_spec(scripts: Callable[[Rng], Iterable[Script]], header: str, shortes
 
 def judge(case: Case, observed: Any) -> Iterator[Finding]:
     for number, (step, seen) in enumerate(zip(case.expected, observed, strict=True)):
-        if problem := _problem(step, seen):
-            found = finding_of(*seen.get("fault", (step.kind, "", None, "")))
+        found = finding_of(*seen.get("fault", (step.kind, "", None, "")))
+        if problem := _problem(step, seen, found.text):
             lines = [s.code for s in case.expected[:number] if s.expected is _ANY or isinstance(s.expected, Raises)]
             shown = lines if len(lines) <= _LINES_SHOWN else ["...", *lines[1 - _LINES_SHOWN :]]
             # An error that the task asks for, in the wrong place, is a wrong answer and not a crash.
-            deliberate = _DELIBERATE & set(seen.get("raised", ()))
-            slip = found.kind == "exception" and not deliberate and not isinstance(step.expected, Raises)
+            raised = set(seen.get("raised", ()))
+            slip = found.kind == "exception" and not raised & _DELIBERATE and not isinstance(step.expected, Raises)
             kind = "wrong-value" if found.kind == "exception" and not slip else found.kind
-            known = step.cause if isinstance(step.cause, Mapping) else {"": step.cause}
-            causes = tuple(
-                cause for phrase, cause in known.items() if cause and phrase in problem and (phrase or not slip)
-            )
+            keys = raised if slip else {"", *raised, problem.id, id_of(found.text)}
+            causes = tuple(_causes(step.cause, keys, seen.get("text", "")))
             yield replace(found, kind=kind, text=problem, causes=causes, script=tuple(shown))
             return
+
+
+def _causes(cause: Cause, keys: set[str], error_text: str) -> Iterator[Text]:
+    for key, text in cause.items() if isinstance(cause, Mapping) else [("", cause)]:
+        if text and (key.search(error_text) if isinstance(key, re.Pattern) else key in keys):
+            yield text
 
 
 def _annotated(step: Step) -> str:
@@ -116,37 +124,43 @@ def _annotated(step: Step) -> str:
     return step.code if step.expected is _ANY else f"{step.code}  # {_show(step.expected)}"
 
 
-def _problem(step: Step, seen: dict[str, Any]) -> str:
-    wanted = step.expected
+def _problem(step: Step, seen: dict[str, Any], fault: Text) -> Message | None:
+    wanted, about = step.expected, partial(Message, code=step.code)
     if not isinstance(wanted, Raises):
         if "raised" in seen:
-            return f"{step.code} failed: {seen['fault'][1]}"
+            return about("{code} failed: {fault}", fault=fault)
         got = seen["value"]
         if isinstance(wanted, Near):
             got, wanted = wanted.snapped(got), plain(wanted.value)
-        return "" if wanted is _ANY or got == wanted else f"{step.code} {_difference(got, wanted)}"
+        return None if wanted is _ANY or got == wanted else _difference(step.code, got, wanted)
     if "raised" not in seen:
-        return f"{step.code} should raise {wanted.error.__name__}, but was accepted"
+        return about("{code} should raise {error}, but was accepted", error=wanted.error.__name__)
     if wanted.error.__name__ not in seen["raised"]:
-        return f"{step.code} should raise {wanted.error.__name__}, but gave {seen['fault'][1]}"
+        return about("{code} should raise {error}, but gave {fault}", error=wanted.error.__name__, fault=fault)
+    said = seen["text"][:200]
     if extra := [word for word in wanted.omits if word in seen["text"]]:
-        return f"{step.code} says {seen['text'][:200]!r}, but {extra[0]} is not available"
+        return about("{code} says {said!r}, but {word} is not available", said=said, word=extra[0])
     text = seen["text"] + " " + re.sub(r"(?<=\d)[,_](?=\d{3})", "", seen["text"])
-    missing = [word for word in wanted.mentions if not re.search(rf"(?<![^\W_]){re.escape(word)}(?!\d)", text)]
-    return f"{step.code} says {seen['text'][:200]!r}, which leaves out {', '.join(missing)}" if missing else ""
+    if missing := [word for word in wanted.mentions if not re.search(rf"(?<![^\W_]){re.escape(word)}(?!\d)", text)]:
+        return about(
+            "{code} says {said!r}, which leaves out {words}", id="omission", said=said, words=", ".join(missing)
+        )
+    return None
 
 
-def _difference(got: Any, wanted: Any) -> str:
+def _difference(code: str, got: Any, wanted: Any) -> Message:
     if isinstance(got, list) and isinstance(wanted, list) and len(got) == len(wanted) > 8:
         wrong = [at for at in range(len(wanted)) if got[at] != wanted[at]]
-        at = wrong[0]
-        return f"has {_show(got[at])} at [{at}], expected {_show(wanted[at])}; {len(wrong)} of {len(got)} values differ"
-    return f"is {_show(got)}, expected {_show(wanted)}"
+        at, text = wrong[0], "{code} has {got} at [{at}], expected {wanted}; {n} of {total} values differ"
+        return Message(
+            text, code=code, got=_show(got[at]), at=at, wanted=_show(wanted[at]), n=len(wrong), total=len(got)
+        )
+    return Message("{code} is {got}, expected {wanted}", code=code, got=_show(got), wanted=_show(wanted))
 
 
 def _show(value: Any) -> str:
     if isinstance(value, Near):
         return f"about {_show(plain(value.value))}"
     if isinstance(value, list):
-        return "[" + ", ".join([*map(_show, value[:12]), *["..."] * (len(value) > 12)]) + "]"
+        return "[" + ", ".join(map(_show, value[:12])) + (", ...]" if len(value) > 12 else "]")
     return f"{value:.9g}" if isinstance(value, float) else repr(value)

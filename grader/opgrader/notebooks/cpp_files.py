@@ -53,5 +53,7 @@ def read(paths: Sequence[Path]) -> tuple[Language, dict[str, str]]:
 
 
 def keep(cells: Cells, name: str, text: str) -> None:
-    is_header = bool(re.fullmatch(HEADER_NAME, name))
-    cells.add(text, header_name=name * is_header, name=name * (not is_header))
+    if re.fullmatch(HEADER_NAME, name):
+        cells.add(text, header_name=name)
+    else:
+        cells.add(text, name=name)

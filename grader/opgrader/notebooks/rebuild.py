@@ -5,10 +5,11 @@ Nothing else comes from the submission, so editing, skipping or deleting a check
 
 import copy
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from nbformat import NotebookNode, v4
 
+from opbook.core.messages import Message
 from opgrader.judging.spec import Task
 from opgrader.notebooks.answers import defines
 from opgrader.notebooks.lessons import DEMO
@@ -17,8 +18,8 @@ _UNUSED = "an untouched stub, of a task that is answered in another cell"
 
 
 def rebuild(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Task]) -> NotebookNode:
-    """What was repaired is listed in `metadata.opbook.notes`."""
-    notes: list[str] = []
+    """The notebook to grade. What was repaired is listed in `metadata.opbook.notes`."""
+    notes: list[Message] = []
     given = {cell.id: cell for cell in released.cells}
     written = {task.cell_id for task in tasks} | {i for i, c in given.items() if _is_solution(c)}
     names = _identify(released, submitted, tasks, notes)
@@ -38,9 +39,9 @@ def rebuild(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Tas
         if name in given and (name not in written or last[name] == number):
             anchor = name
     notes += [
-        f"The answer cell {name} appears {names.count(name)} times. The last was graded."
+        Message("The answer cell {name} appears {count} times. The last was graded.", name=name, count=count)
         for name in sorted(written)
-        if names.count(name) > 1
+        if (count := names.count(name)) > 1
     ]
 
     notebook = copy.deepcopy(released)
@@ -52,34 +53,37 @@ def rebuild(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Tas
         notebook.cells += [v4.new_code_cell(source) for source in helpers[cell.id]]
     notes += _restored(released, submitted, names, written)
     notes += _redefined(notebook, submitted, [name in given or name == _UNUSED for name in names], tasks)
-    notebook.metadata.setdefault("opbook", {})["notes"] = notes
+    notebook.metadata.setdefault("opbook", {})["notes"] = list(map(str, notes))
     return notebook
 
 
-def _restored(released: NotebookNode, submitted: NotebookNode, names: list[str], written: set[str]) -> list[str]:
+def _restored(
+    released: NotebookNode, submitted: NotebookNode, names: list[str], written: set[str]
+) -> Iterator[Message]:
     fixed = {c.id: c.source for c in released.cells if c.cell_type == "code" and not c.id.startswith(DEMO)}
     fixed = {name: source for name, source in fixed.items() if name not in written}
     cells = [(name, cell) for name, cell in zip(names, submitted.cells, strict=True) if name not in ("", _UNUSED)]
-    faults = {
-        "missing": [name for name in fixed if name not in names],
-        "edited": [name for name, cell in cells if name in fixed and cell.source.strip() != fixed[name].strip()],
-        "copied": [name for name in fixed if names.count(name) > 1],
-        "in another version of nbgrader's format": [name for name, cell in cells if cell.get("is_old")],
-    }
-    return [
-        f"These cells were {fault}, which was repaired: {', '.join(found[:4])}{' and others' * (len(found) > 4)}."
-        for fault, found in faults.items()
-        if found
-    ]
+    missing = [name for name in fixed if name not in names]
+    edited = [name for name, cell in cells if name in fixed and cell.source.strip() != fixed[name].strip()]
+    copied = [name for name in fixed if names.count(name) > 1]
+    old = [name for name, cell in cells if cell.get("is_old")]
+    for found, template in [
+        (missing, "These cells were missing, which was repaired: {cells}."),
+        (edited, "These cells were edited, which was repaired: {cells}."),
+        (copied, "These cells were copied, which was repaired: {cells}."),
+        (old, "These cells were in another version of nbgrader's format, which was repaired: {cells}."),
+    ]:
+        if shown := ", ".join(found[:4]):
+            yield Message(template, cells=Message("{cells} and others", cells=shown) if len(found) > 4 else shown)
 
 
 def _redefined(
     notebook: NotebookNode, submitted: NotebookNode, is_given: list[bool], tasks: Sequence[Task]
-) -> list[str]:
-    """Where a student's own cell defines an answer again, which of the two the check saw."""
+) -> Iterator[Message]:
+    """A note for each answer that a student's own cell defines again, to say which of the two was graded."""
     numbered = enumerate(zip(submitted.cells, is_given, strict=True), 1)
     own = {cell.source: number for number, (cell, given) in numbered if not given and cell.cell_type == "code"}
-    order, notes = [cell.id for cell in notebook.cells], []
+    order = [cell.id for cell in notebook.cells]
     for task in tasks:
         if not task.points or not {task.cell_id, task.check_cell_id} <= set(order):
             continue
@@ -88,12 +92,15 @@ def _redefined(
         if rivals := [source for source in rivals if defines(source, task)]:
             between = notebook.cells[order.index(task.cell_id) : order.index(task.check_cell_id)]
             later = [cell.source for cell in between if cell.source in rivals]
-            graded = f"Cell {own[later[-1]]}, the last above the check," if later else "Its answer cell"
-            notes.append(f"{task.id} is also defined in cell {own[(later or rivals)[-1]]}. {graded} was graded.")
-    return notes
+            template = "{task} is also defined in cell {cell}. Its answer cell was graded."
+            if later:
+                template = "{task} is also defined in cell {cell}. Cell {cell}, the last above the check, was graded."
+            yield Message(template, task=task.id, cell=own[(later or rivals)[-1]])
 
 
-def _identify(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Task], notes: list[str]) -> list[str]:
+def _identify(
+    released: NotebookNode, submitted: NotebookNode, tasks: Sequence[Task], notes: list[Message]
+) -> list[str]:
     """For each submitted cell, the id of the released cell that it is, or ""."""
     stubs = {cell.id: cell.source for cell in released.cells}
     # A new cell that only repeats a stub is not an answer cell, if the real one is still there.
@@ -113,9 +120,8 @@ def _identify(released: NotebookNode, submitted: NotebookNode, tasks: Sequence[T
             for number in copies:
                 names[number] = _UNUSED
             names[unnamed[-1]] = task.cell_id
-            notes.append(
-                f"The answer cell {task.cell_id} is missing or blank. The last cell that defines it was graded."
-            )
+            template = "The answer cell {name} is missing or blank. The last cell that defines it was graded."
+            notes.append(Message(template, name=task.cell_id))
     return names
 
 

@@ -66,20 +66,14 @@ def run_column(answers: Answers, device: str, kind: str) -> Column:
         return None
 
     with ThreadPoolExecutor(4) as pool:
-        return Column(
-            device,
-            kind,
-            dict(zip([t.id for t in model.TASK.parts], pool.map(compile_only, model.TASK.parts), strict=True)),
-        )
+        faults = pool.map(compile_only, model.TASK.parts)
+        return Column(device, kind, {task.id: fault for task, fault in zip(model.TASK.parts, faults, strict=True)})
 
 
 def markdown(columns: Sequence[Column], workbook: Path | None) -> str:
     folder = str(workbook) if workbook else "COURSE/source"
     notebook = shlex.quote(str(lessons.notebook_in(Path(folder), CUDA)))
-    commands = [
-        "opbook report" + (f" {shlex.quote(folder)}" if workbook else ""),
-        *["opbook init COURSE"] * (not workbook),
-    ]
+    commands = [f"opbook report {shlex.quote(folder)}"] if workbook else ["opbook report", "opbook init COURSE"]
     commands += [f"opbook check {notebook} --device {column.device}" for column in columns if column.kind != COMPILED]
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", folder)))
     lines = [
@@ -152,5 +146,5 @@ def _problems(column: Column) -> Iterator[str]:
 
 
 def code_span(text: str) -> str:
-    """A student's message stays text."""
+    """Text as one line of Markdown code, so that a student's message cannot become markup."""
     return "`" + " ".join("".join(c if c.isprintable() else " " for c in text).replace("`", "'").split()) + "`"

@@ -33,7 +33,7 @@ def compile_answer(task: Task, cells: Cells, device: str) -> None:
 
 
 def run_main(cell: Cell, device: str, drawing: bool = False) -> tuple[str, Report | None, Picture | None]:
-    """What it printed, any findings and any picture. What the simulator finds fault with is not run on a card."""
+    """The output, findings and picture of `main`. It runs on a card only if the simulator finds no fault."""
     simulator = Target(simulator_of(device))
     run = simulated = run_program(cell, simulator, watchdog.LOOP_SECONDS, drawing)
     if device != simulator.device and not run.faults:
@@ -45,7 +45,7 @@ def run_main(cell: Cell, device: str, drawing: bool = False) -> tuple[str, Repor
 
 
 def run_files(paths: Sequence[Path], wanted: str) -> tuple[str, Report | None]:
-    """They are built as one file, each included once."""
+    """Builds C++ files as one, each included once, and runs any `main`. Returns its output and any findings."""
     (language, files), cells = cpp_files.read(paths), Cells()
     for name, text in files.items():
         cpp_files.keep(cells, name, text)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opbook.core.errors import Fault, OutOfMemory
+from opbook.core.messages import Message, Text
 
 HOST = "host"
 Place = int | str  # a device's index, or HOST
@@ -42,7 +43,7 @@ class Transfer:
 class Memory:
     """Blocks of bytes. An address is never given out twice, so a stale one is always noticed."""
 
-    def __init__(self, name: str, capacity: int) -> None:
+    def __init__(self, name: Text, capacity: int) -> None:
         self.name, self.capacity = name, capacity
         self.used = 0
         self.reservations = 0
@@ -71,7 +72,8 @@ class Memory:
     def release(self, address: int) -> None:
         self._check_is_address(address)
         if address not in self._blocks:
-            raise Fault("invalid-free", f"{address} is not the start of a live block of {self.name}")
+            text = "{address} is not the start of a live block of {memory}"
+            raise Fault("invalid-free", Message(text, id="no-block-start", address=str(address), memory=self.name))
         self.used -= len(self._blocks.pop(address))
         del self._starts[bisect_right(self._starts, address) - 1]
 
@@ -86,10 +88,15 @@ class Memory:
             block = self._blocks[start := self._starts[after - 1]]
             if address < start + len(block):
                 if not 0 <= nbytes <= start + len(block) - address:
-                    room = f"the block at {start} of {self.name}, which has {len(block)}"
-                    raise Fault("out-of-bounds", f"{nbytes} bytes at {address} do not fit in {room}")
+                    text = (
+                        "{nbytes} bytes at {address} do not fit in the block at {start} of {memory}, which has {size}"
+                    )
+                    sizes = {"nbytes": nbytes, "address": address, "start": start, "size": len(block)}
+                    raise Fault("out-of-bounds", Message(text, id="overrun", memory=self.name, **sizes))
                 return block[address - start :][:nbytes]
-        raise Fault("out-of-bounds", f"no live block of {self.name} holds address {address}")
+        name = "dangling-on-host" if isinstance(self, HostMemory) else "dangling-on-device"
+        text = "no live block of {memory} holds address {address}"
+        raise Fault("out-of-bounds", Message(text, id=name, memory=self.name, address=address))
 
     @staticmethod
     def _check_is_address(address: object) -> None:
@@ -107,10 +114,10 @@ class HostMemory(Memory):
 
 
 class DeviceMemory(Memory):
-    """Only the device's copy engine reaches it."""
+    """A device's memory. Only its copy engine reaches it."""
 
     def __init__(self, index: int, capacity: int, host: HostMemory, log: list[Transfer] | None) -> None:
-        super().__init__(f"device {index}", capacity)
+        super().__init__(Message("device {index}", index=index), capacity)
         self._index, self._host, self._log = index, host, log
         self._slab = np.empty(0, np.uint8)
 
@@ -124,7 +131,8 @@ class DeviceMemory(Memory):
         self._copy("move", self._span(dst, nbytes), self._span(src, nbytes))
 
     def read(self, *_: object) -> bytes:
-        raise Fault("device-memory", f"the host cannot read or write {self.name}'s memory. Copy the bytes across")
+        text = "the host cannot read or write {memory}'s memory. Copy the bytes across"
+        raise Fault("device-memory", Message(text, id="host-access", memory=self.name))
 
     write = read
 

@@ -51,7 +51,7 @@ def _box(content: object, style: str) -> str:
 
 
 def show_attention(*steps: np.ndarray, capacity: int = 0) -> Picture:
-    """Each step is the weights of one call of attention, as (q_len, kv_len). `capacity` is the rows of a cache."""
+    """Draws attention's weights. Each step is one call's, as (q_len, kv_len). `capacity` is a cache's rows."""
     steps = tuple(np.asarray(step, np.float64) for step in steps)
     if not steps or any(step.ndim != 2 or not 0 < step.shape[0] <= step.shape[1] for step in steps):
         raise ValueError("show_attention takes arrays of shape (q_len, kv_len), with q_len at most kv_len")
@@ -68,7 +68,8 @@ def show_attention(*steps: np.ndarray, capacity: int = 0) -> Picture:
         blocks.append(f'<div style="margin-bottom:.5em">{"".join(rows)}</div>')
     key = [f'<span style="color:rgb({_CACHED})">■</span> a key from the cache']
     key += [f'<span style="color:rgb({_NEW})">■</span> a key that is new in this call', "· no weight at all"]
-    key += ["dashed: room that is not used yet"] * any(step.shape[1] < columns for step in steps)
+    if any(step.shape[1] < columns for step in steps):
+        key.append("dashed: room that is not used yet")
     html = f'<div style="font-family:monospace;white-space:nowrap;overflow-x:auto">{"".join(blocks)}</div>'
     text = "\n".join(np.array2string(step, precision=2, suppress_small=True) for step in steps)
     return Picture(f"{html}<div>{' &ensp;'.join(key)}</div>", text)

@@ -51,7 +51,7 @@ def wide_heads(rng: Rng, **changes: Any) -> Settings:
 def describe(settings: Settings) -> str:
     c = parse_config(settings)
     sizes = f"hidden={c.hidden} heads={c.heads} kv_heads={c.kv_heads} head_dim={c.head_dim}"
-    return f"{settings['model_type']} {sizes}" + " biases" * bool(c.biased)
+    return f"{settings['model_type']} {sizes}" + (" biases" if c.biased else "")
 
 
 def draw_weights(rng: Rng, config: Config, dtype: DType) -> Weights:
@@ -69,7 +69,7 @@ def draw_weights(rng: Rng, config: Config, dtype: DType) -> Weights:
 
 
 def save_tensors(path: Path, arrays: Weights, metadata: bool = True, backwards: bool = False) -> None:
-    """A safetensors file. The library cannot write it: its reader is one task's answer, so it is out of reach there."""
+    """Writes a safetensors file by hand, because the library is hidden from the task that reads one."""
     header: dict[str, Any] = {"__metadata__": {"format": "pt"}} if metadata else {}
     data = b""
     for name, array in sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0])):

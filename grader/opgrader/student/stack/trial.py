@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from opbook import Checkpoint, Sampling, f32, open_checkpoint
+from opbook.core.messages import Message, Text
 from opbook.devices.cpu.port import cpu_port
 from opbook.inference.checkpoints.config import parse_config
 from opbook.inference.memory import as_argument
@@ -36,14 +37,14 @@ _ERROR = 1e-3
 class _Run:
     logits: list[np.ndarray] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
-    outputs: list[tuple[str, np.ndarray]] = field(default_factory=list)  # of each operator, with its place
+    outputs: list[tuple[Text, np.ndarray]] = field(default_factory=list)  # of each operator, with its place
 
     def agrees_with(self, good: "_Run") -> bool:
         return self.tokens == good.tokens and all(map(_close, self.logits, good.logits))
 
 
 def try_stack(answers: Stack) -> Report:
-    """Kernels run with their index checks, so a wrong one cannot take the process down."""
+    """Runs a tiny model on the answers. Kernels keep their index checks, so a wrong one cannot crash the process."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, contextlib.redirect_stdout(io.StringIO()):
         settings = small.qwen2(rng := np.random.default_rng(0))
         small.save_checkpoint(Path(folder), settings, small.draw_weights(rng, parse_config(settings), f32))
@@ -52,8 +53,12 @@ def try_stack(answers: Stack) -> Report:
     findings = [finding for finding in findings if finding.kind != "unanswered"]
     status: Status = "fail" if findings else "unanswered" if unwritten else "pass"
     if unwritten:
-        findings.append(Finding("unanswered", f"Not written yet, or not saved: {', '.join(unwritten)}"))
-    summary = f"a tiny model {'runs' if status == 'pass' else 'does not yet run'} right on your {len(PARTS)} answers"
+        findings.append(
+            Finding("unanswered", Message("Not written yet, or not saved: {ids}", ids=", ".join(unwritten)))
+        )
+    summary = Message("a tiny model does not yet run right on your {count} answers", count=len(PARTS))
+    if status == "pass":
+        summary = Message("a tiny model runs right on your {count} answers", count=len(PARTS))
     return Report(Result(NAME, "cpu", status, 0, 0, tuple(findings)), summary=summary)
 
 
@@ -64,7 +69,8 @@ def _findings(checkpoint: Checkpoint, answers: Stack) -> Iterator[Finding]:
     alone = {task: trouble for task in PARTS if (trouble := _trouble(checkpoint, answers, [task], good))}
     for task, trouble in alone.items():
         notebook = next(name for name, tasks in ASSIGNMENTS.items() if task in tasks)
-        yield replace(trouble, case=task.id, causes=(f'this answer. Run check("{task.id}") in {notebook}.',))
+        run_check = Message('this answer. Run check("{task}") in {notebook}.', task=task.id, notebook=notebook)
+        yield replace(trouble, case=task.id, causes=(run_check,))
     if not alone:
         cause = "each answer works among good parts, so one of them leans on another in a way that it should not."
         yield replace(together, case="all answers together", causes=(cause,))
@@ -75,7 +81,8 @@ def _trouble(checkpoint: Checkpoint, answers: Stack, own: Collection[Task], good
         for task in (task for task in ASSIGNMENTS[assignment] if task in own):
             if missing := [name for name in task.names if name not in namespace]:
                 fault = namespace.get(FAULTS, {}).get(missing[0])
-                return Finding(*fault.args) if fault else Finding("unanswered", f"{task.id} is not defined")
+                undefined = Finding("unanswered", Message("{task} is not defined", task=task.id))
+                return Finding(*fault.args) if fault else undefined
     try:
         run = _run(checkpoint, answers, own)
     except (Exception, SystemExit) as error:
@@ -86,12 +93,12 @@ def _trouble(checkpoint: Checkpoint, answers: Stack, own: Collection[Task], good
     if not any(task in ASSIGNMENTS[INFERENCE] for task in own):
         for (place, output), (_, wanted) in zip(run.outputs, good.outputs, strict=False):
             if not _close(output, wanted):
-                return Finding("wrong-value", f"the first operator to go wrong is {place}")
+                return Finding("wrong-value", Message("the first operator to go wrong is {place}", place=place))
     return Finding("wrong-value", "the model's logits or tokens are wrong")
 
 
 def _run(checkpoint: Checkpoint, answers: Stack, own: Collection[Task]) -> _Run:
-    """With the student's answers to the tasks in `own`. The rest are the solutions, and operators in NumPy."""
+    """Runs the model on the student's answers to `own`. The rest are the solutions, and operators in NumPy."""
     with contextlib.ExitStack() as patches:
         for assignment, theirs in answers.items():
             ours, tasks = solutions(assignment), [task for task in ASSIGNMENTS[assignment] if task in PARTS]
@@ -106,7 +113,7 @@ def _run(checkpoint: Checkpoint, answers: Stack, own: Collection[Task]) -> _Run:
 
 @contextlib.contextmanager
 def _standing_in(namespace: Namespace, parts: Namespace) -> Iterator[None]:
-    """For a while, whatever was defined in `namespace` finds these under their names."""
+    """Puts `parts` into `namespace` for a while, so that what was defined there uses them."""
     originals = {name: namespace[name] for name in parts if name in namespace}
     namespace.update(parts)
     try:
@@ -124,9 +131,10 @@ def _exercise(lesson: Namespace, ops: Ops, checkpoint: Checkpoint) -> _Run:
     def listen(call: Call) -> None:
         nonlocal layer
         for name in filter(None, (names.get(getattr(argument, "storage", None)) for argument in call.arguments)):
-            layer = f", in layer {found[1]}" if (found := re.search(r"layers\.(\d+)", name)) else ""
+            layer = found[1] if (found := re.search(r"layers\.(\d+)", name)) else ""
         if call.function:
-            run.outputs.append((call.op + layer, as_argument(call.arguments[0]).copy()))
+            place = Message("{op}, in layer {layer}", op=call.op, layer=layer) if layer else call.op
+            run.outputs.append((place, as_argument(call.arguments[0]).copy()))
 
     with ops.listening(listen):
         model = lesson["Model"](ops, checkpoint.config, weights)

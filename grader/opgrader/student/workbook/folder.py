@@ -20,7 +20,7 @@ BACKUPS = "backups"
 
 
 def find_workbook(given: Path | None) -> Path | None:
-    """The one that was named, or else the one here."""
+    """The workbook that was named, or else the one in the current folder."""
     for folder in [given] if given else [Path(), USUAL]:
         if folder.exists() and any(lessons.notebook_in(workbook_at(folder), name).exists() for name in ASSIGNMENTS):
             return workbook_at(folder)
@@ -57,7 +57,7 @@ def _update(path: Path, lesson: NotebookNode, backups: Path) -> list[str]:
 
 
 def write(notebook: NotebookNode, path: Path) -> None:
-    """Whole or not at all."""
+    """Writes a notebook atomically."""
     (path := path.resolve()).parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
         nbformat.write(notebook, part := Path(scratch, path.name))

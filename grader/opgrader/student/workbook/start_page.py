@@ -44,7 +44,7 @@ def show(workbook: Path) -> None:
 
 
 def write_start_page(workbook: Path) -> None:
-    """Cells that the student has added stay. Raises a UsageError if the file is not ours."""
+    """Writes the start page, and keeps the student's own cells. Raises a UsageError if the file is not ours."""
     fixed = {"editable": False, "deletable": False}
     shown = v4.new_output("display_data", _bundle(workbook))
     ours = [
@@ -77,7 +77,7 @@ def sentences(stages: list[status.Stage]) -> dict[str, str]:
     if step := status.next_step(stages):
         said["Next"] = f"{_WORDS[step[1].state]} {step[1].id}, in {step[0].assignment}."
     said["Progress"] = "● passed, ◐ begun, ○ not begun, by the checks that are saved in each notebook."
-    said["Devices"] = f"{', '.join(real)}." + f" Simulated: {', '.join(simulated)}." * bool(simulated)
+    said["Devices"] = f"{', '.join(real)}." + (f" Simulated: {', '.join(simulated)}." if simulated else "")
     for problem in dict.fromkeys(stage.problem for stage in stages if stage.problem):
         said[", ".join(stage.assignment for stage in stages if stage.problem == problem)] = problem
     return said

@@ -44,14 +44,14 @@ def stages(workbook: Path | None) -> list[Stage]:
 
 
 def next_step(found: list[Stage]) -> tuple[Stage, Step] | None:
-    """In the furthest stage that has been started, or else the first with anything left."""
+    """The next task to do: in the furthest stage that has been started, or else in the first with anything left."""
     furthest = max((number for number, stage in enumerate(found) if stage.is_started), default=0)
     left = ((stage, task) for stage in found[furthest:] + found for task in stage.tasks if task.state != "passed")
     return next(left, None)
 
 
 def usable_devices() -> tuple[list[str], list[str]]:
-    """The real ones, and the simulated."""
+    """The names of the real devices that work here, and of the simulated ones."""
     usable = [device for device in all_devices().values() if not device.why_not()]
     return [d.name for d in usable if not d.simulated], [d.name for d in usable if d.simulated]
 

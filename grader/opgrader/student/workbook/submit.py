@@ -26,7 +26,7 @@ def notebook_alone(path: Path) -> dict[str, Path]:
 
 
 def notebooks_in(workbook: Path, wanted: list[str]) -> dict[str, Path]:
-    """Those that are `wanted`, or else all that have been begun. One that cannot be read is not passed over."""
+    """The `wanted` notebooks, or else all that have been begun. One that cannot be read is an error."""
     found = {}
     for assignment in ASSIGNMENTS:
         path = lessons.notebook_in(workbook, assignment)
@@ -44,7 +44,7 @@ def _is_begun(path: Path, assignment: str) -> bool:
 
 
 def pack(notebooks: Mapping[str, Path], output: Path, check: Callable[[str, Path], None]) -> None:
-    """Each is checked beside only what is packed with it, so an answer that needs any other file fails here too."""
+    """Zips the notebooks and checks the packed copies, so an answer that needs any other file fails here too."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory(prefix=".", dir=output.parent) as near:
         with zipfile.ZipFile(
             part := Path(near, output.name), "w", zipfile.ZIP_DEFLATED, strict_timestamps=False

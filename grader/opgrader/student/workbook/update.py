@@ -37,7 +37,7 @@ def is_behind(saved: dict[str, Any], lesson: NotebookNode) -> bool:
 
 
 def merge(saved: dict[str, Any], lesson: NotebookNode) -> tuple[NotebookNode, list[str]]:
-    """Nothing that the student wrote is dropped. The notes say where both sides changed one cell."""
+    """The new lesson with all that the student wrote, and a note for each cell that both sides changed."""
     try:
         mine = nbformat.v4.to_notebook_json(saved)
     except (AttributeError, KeyError, TypeError):
@@ -49,14 +49,16 @@ def merge(saved: dict[str, Any], lesson: NotebookNode) -> tuple[NotebookNode, li
     for name, cell in zip(_names(mine), mine.cells, strict=True):
         is_touched = _digest(cell.source) != given.get(name)
         if name not in fresh:
-            below[anchor] += [_as_own(cell) if name else cell] * is_touched
+            if is_touched:
+                below[anchor].append(_as_own(cell) if name else cell)
             continue
         anchor, is_new = name, _digest(fresh[name].source) != given[name]
         is_answer = fresh[name].metadata.get("nbgrader", {}).get("solution")
         if not is_new or (is_touched and is_answer):
             marks = {"id": name, "metadata": cell.metadata | fresh[name].metadata}
             kept[name] = nbformat.from_dict(cell | marks)
-            notes += [f"  The stub of {name} has changed. Your answer is as you left it: read its task again."] * is_new
+            if is_new:
+                notes.append(f"  The stub of {name} has changed. Your answer is as you left it: read its task again.")
         elif is_touched and cell.source != fresh[name].source:
             below[name].append(_as_own(cell))
             notes.append(f"  You and the lesson both changed the cell {name}. Yours is now below the new one.")

@@ -22,7 +22,7 @@ from opgrader.student.check_file import assignment_of
 
 
 def validate(path: Path) -> dict[str, Any] | None:
-    """In the form that nbgrader's dialog shows. None for a notebook that is not opbook's."""
+    """A notebook's verdicts, in the form that nbgrader's dialog shows. None if the notebook is not opbook's."""
     try:
         if not assignment_of(read_notebook(path)):
             return None
@@ -39,8 +39,10 @@ def validate(path: Path) -> dict[str, Any] | None:
 
 def _failure(task: dict[str, Any]) -> dict[str, str]:
     lines = [f"{task['status'].upper()} {task['id']}   {task['points']:g} of {task['max_points']:g} points"]
-    findings = task["findings"] * (task["status"] != "unanswered")
-    lines += [f"{f['kind']}: {f['message']}" + f" (line {f['line']})" * bool(f["line"]) for f in findings]
+    if task["status"] != "unanswered":
+        for finding in task["findings"]:
+            place = f" (line {finding['line']})" if finding["line"] else ""
+            lines.append(f"{finding['kind']}: {finding['message']}{place}")
     text = "\n".join(lines)
     html = f'<span style="white-space:pre-wrap">{escape(text)}</span>'
     return {"source": f'check("{task["id"]}")', "error": html, "raw_error": text}

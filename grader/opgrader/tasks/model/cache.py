@@ -3,15 +3,15 @@ from collections.abc import Iterator
 from opbook import ContextFull
 from opbook.core.draws import between
 from opbook.core.dtypes import DTYPES
-from opgrader.judging.script import Rng, Script
+from opgrader.judging.script import Cause, Rng, Script
 from opgrader.tasks.model.scripted import scripted
 
 PLACE = "new rows go to row `length` and on, and all the rows up to the new ones are returned."
 APART = "each layer of each cache needs two tensors of its own: one for keys, and one for values."
 LOWERED = "`length` was lowered. It alone says where new rows go: keep no count of your own."
-ERRORS = {
+ERRORS: Cause = {
     "ContextFull": "rows that fill the cache exactly do fit.",
-    "copy takes": "each tensor is (capacity, kv_heads, head_dim), and n new rows go into a slice of n rows.",
+    "ValueError": "each tensor is (capacity, kv_heads, head_dim), and n new rows go into a slice of n rows.",
 }
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from opbook import Config, bf16, f16, f32
 from opbook.core.draws import Rng, between
 from opbook.core.dtypes import DTYPES
+from opbook.core.messages import Message
 from opbook.runners import small
 from opbook.runners.model import MOST_READ, on_disk, prompt_of
 from opgrader.judging.judge import finding_of
@@ -34,7 +35,7 @@ SAMPLING = "pass `sampling` on to generate. If you do, see that model.sample and
 def turn(
     rng: Rng, exact: Exact, keep: int | None, add: int, new: int, read: int = MOST_READ, seed: int | None = None
 ) -> Any:
-    """Its prompt is the last prompt and reply, up to `keep`, and then `add` more. At most `read` tokens are read."""
+    """One turn. Its prompt is `keep` tokens of the text so far, and `add` more. At most `read` tokens are read."""
     tokens = rng.integers(exact.config.vocab, size=add).tolist()
     return {"keep": keep, "add": tokens, "new": new, "read": read, "seed": seed}
 
@@ -64,7 +65,7 @@ def cases(rng: Rng) -> Iterator[Case]:
             if number == 0:  # the second of two EOS ids comes up
                 settings = settings | {"eos_token_id": [exact.config.vocab, greedy(exact, turns[0]["add"], 6)[-1]]}
             inputs = model | {"settings": settings, "shards": shards, "capacity": capacity, "turns": turns}
-            files = f"{stored} in {shards} file{'s' * (shards > 1)}" + ", tied" * exact.config.tied
+            files = f"{stored} in {shards} {'files' if shards > 1 else 'file'}{', tied' if exact.config.tied else ''}"
             yield Case(group, f"{dtype}   {small.describe(settings)}, {files}", inputs, exact, size_of(dtype, number))
 
 
@@ -78,7 +79,7 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
         if "fault" in seen:
             yield replace(finding_of(*seen["fault"]), script=(*script, call))
             return
-        script.append(f"{call}  # yields {reply}" + ", and the reader stops" * (one["read"] < one["new"]))
+        script.append(f"{call}  # yields {reply}" + (", and the reader stops" if one["read"] < one["new"] else ""))
         finding = next(_judge_turn(case, one, prompt, reply, seen, STALE if number else EARLIER), None)
         if not finding and case.group == "reusing the cache":
             finding = next(_wasted(text[:-1], prompt, seen["passes"], config), None)
@@ -99,29 +100,33 @@ def _judge_turn(case: Case, turn: Any, prompt: list[int], reply: list[int], seen
     for one in seen["passes"]:
         start, tokens = one["filled"] or 0, one["tokens"]
         if start < 0 or tokens != text[start : start + len(tokens)]:
-            there = text[start:][: len(tokens)]
-            message = f"forward was given {tokens} at position {start}, but the text there is {there}"
+            template = "forward was given {tokens} at position {start}, but the text there is {there}"
+            message = Message(template, tokens=tokens, start=start, there=text[start:][: len(tokens)])
             yield Finding("wrong-value", message, causes=(PLACE,))
         for finding in judge_logits(exact, trace, tokens, one["filled"], one):
             if cause == STALE and finding.kind == "wrong-value":
                 yield replace(finding, causes=(STALE,), line=None)
             else:
-                yield replace(finding, causes=tuple(f"{own} Also, {EARLIER}" for own in finding.causes) or (EARLIER,))
+                causes = tuple(Message("{own} Also, {earlier}", own=own, earlier=EARLIER) for own in finding.causes)
+                yield replace(finding, causes=causes or (EARLIER,))
 
     if turn["seed"] is not None and reply != seen["alone"]:
-        yield Finding("wrong-value", f"on an empty cache, generate yields {seen['alone']}", causes=(SAMPLING,))
+        message = Message("on an empty cache, generate yields {tokens}", tokens=seen["alone"])
+        yield Finding("wrong-value", message, causes=(SAMPLING,))
     logits = trace[None, "lm_head"]
     for at, token in enumerate(reply if turn["seed"] is None else [], len(prompt) - 1):
         # Either of two tokens is right if they are closer than rounding can tell apart.
         if logits.values[at].max() - logits.values[at, token] > 2 * logits.allowed[at, token]:
-            message = f"token {at + 1 - len(prompt)} of the reply is {token}, expected {logits.values[at].argmax()}"
+            template, best = "token {number} of the reply is {token}, expected {best}", int(logits.values[at].argmax())
+            message = Message(template, number=at + 1 - len(prompt), token=token, best=best)
             yield Finding("wrong-value", message, causes=(cause,))
 
     eos, room = case.inputs["settings"]["eos_token_id"] or [], case.inputs["capacity"] - len(prompt)
     most = min(turn["new"], turn["read"], room + 1, 1 + len(list(takewhile(lambda t: t not in eos, reply))))
     if len(reply) > most or len(reply) < min(most, room):
-        message = "the reply goes on too long" if len(reply) > most else "the reply stops early"
-        yield Finding("wrong-value", message + f"; the EOS ids are {eos}" * bool(eos), causes=(EARLIER,))
+        problem = "the reply goes on too long" if len(reply) > most else "the reply stops early"
+        with_eos = Message("{problem}; the EOS ids are {eos}", problem=problem, eos=eos)
+        yield Finding("wrong-value", with_eos if eos else problem, causes=(EARLIER,))
 
 
 def example(case: Case) -> tuple[Any, Any]:
@@ -142,8 +147,9 @@ def _wasted(cached: list[int], prompt: list[int], passes: list[Any], config: Con
     shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(cached, prompt[:-1], strict=False))))
     fed = sum(max(0, min(len(one["tokens"]), len(prompt) - (one["filled"] or 0))) for one in passes)
     if not passes or fed > len(prompt) - shared:
-        enough = f"The cache held the first {shared}, so {len(prompt) - shared} would do"
-        yield Finding("wasted-work", f"{fed} of the prompt's {len(prompt)} tokens were fed. {enough}", causes=(REUSE,))
+        template = "{fed} of the prompt's {total} tokens were fed. The cache held the first {held}, so {rest} would do"
+        message = Message(template, fed=fed, total=len(prompt), held=shared, rest=len(prompt) - shared)
+        yield Finding("wasted-work", message, causes=(REUSE,))
     for one in passes:
         yield from recomputing(one, config, len(one["tokens"]))
 

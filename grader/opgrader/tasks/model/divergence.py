@@ -6,24 +6,26 @@ Calls are recognised by their values, so their order is free. This only explains
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from opbook import Config
+from opbook.core.messages import Message, Text
 from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
 from opgrader.judging.compare import Reference, compare
 from opgrader.judging.results import Finding
 from opgrader.tasks.model.reference import Key, Trace
 
 _CALLED = {
-    "x": "the layer's input",
+    "x": "layer {layer}'s input",
     "q": "q after RoPE",
     "k": "k after RoPE",
     "a": "the attention's output",
     "h": "h, the first residual sum",
     "g": "swiglu's output",
-    "out": "the layer's output",
+    "out": "layer {layer}'s output",
     "embedding": "the embedding",
 }
 _HINTS = {
@@ -84,7 +86,7 @@ class Pass:
         yield step("out", "add", a="h", b="mlp.down_proj")
 
     def model_steps(self, tokens: list[int], filled: int | None, calls: Sequence[Any]) -> Iterator[Step]:
-        """`filled` is the cache's length. Where the layers were stood in for, each is one step."""
+        """The steps of `forward`, after `filled` tokens in the cache. A stand-in for a layer is one step."""
         config, x = self.config, (None, "embedding")
         yield Step(x, "embedding", {"ids": tokens, "weight": EMBEDDING})
         for layer in range(config.layers):
@@ -99,7 +101,7 @@ class Pass:
         yield Step((None, "lm_head"), "linear", {"x": (None, "model.norm"), "weight": head, "bias": None})
 
     def judge(self, name: str, seen: Any, expected: Reference, steps: Sequence[Step]) -> Iterator[Finding]:
-        """Holds what `watch` saw against the result of the last of these steps."""
+        """Compares what `watch` saw with the result of the last of these steps."""
         if seen["download"]:
             message = "it downloads a tensor. The arithmetic must be done on the device, by ops"
             yield Finding("forbidden", message, *_place(seen["download"]))
@@ -112,16 +114,16 @@ class Pass:
             cause = "return the shape that the docstring gives. ops.view changes a shape."
             yield from (replace(finding, causes=(cause,)) for finding in compare(name, seen["out"], expected))
         elif findings := list(compare(name, seen["out"], expected)):
-            cause, place = self._first_divergence(seen["calls"], steps, seen["out"])
-            causes = (cause,) if cause else ()
+            why, place = self._first_divergence(seen["calls"], steps, seen["out"])
+            causes = (why,) if why else ()
             yield replace(findings[0], kind="wrong-value", causes=causes, line=place[0], code=place[1])
 
     def rows(self, key: Key, count: int) -> Reference:
-        """The last rows up to `stop`."""
+        """A value's last `count` rows before `stop`."""
         value = self.trace[key]
         return Reference(value.values[self.stop - count : self.stop], value.allowed[self.stop - count : self.stop])
 
-    def _first_divergence(self, calls: Sequence[Any], steps: Sequence[Step], out: Any) -> tuple[str, tuple[Any, str]]:
+    def _first_divergence(self, calls: Sequence[Any], steps: Sequence[Step], out: Any) -> tuple[Text, tuple[Any, str]]:
         waiting = list(steps)
         for call in calls:
             result, *arguments = call["arguments"]
@@ -129,53 +131,61 @@ class Pass:
                 waiting = [step for step in waiting if step not in done]
                 continue
             layer = (waiting or steps)[0].key[0]
-            opening = f"the first operator to differ from transformers is {call['op']}"
+            template = "the first operator to differ from transformers is {op}."
             fitting = [step for step in waiting if step.op == call["op"] and step.key[0] == layer]
             if not fitting:
                 given = next((self._name(a) for a in arguments if isinstance(a, np.ndarray)), "something")
-                due = f"{waiting[0].op} is due first, for {_called(waiting[0].key)}" if waiting else "nothing is due"
-                return f"{opening}. It is called on {given}, but {due}.", _place(call["lines"][1])
-            opening += "." if layer is None else f", in layer {layer}."
+                due: Text = "nothing is due"
+                if waiting:
+                    due = Message("{op} is due first, for {value}", op=waiting[0].op, value=_called(waiting[0].key))
+                early = Message("It is called on {given}, but {due}.", given=given, due=due)
+                return _joined(Message(template, op=call["op"]), early), _place(call["lines"][1])
+            if layer is not None:
+                template = "the first operator to differ from transformers is {op}, in layer {layer}."
+            opening = Message(template, op=call["op"], layer=layer)
             faults = min((list(self._wrong_arguments(step, arguments)) for step in fitting), key=len)
             if not faults:
                 weight = next((a for a in arguments if isinstance(a, str)), None)
-                loaded = f" Its arguments look right, so {weight} may hold wrong values." if weight else ""
-                return opening + loaded, _place(call["lines"][1])
+                loaded = Message("Its arguments look right, so {weight} may hold wrong values.", weight=weight)
+                return _joined(opening, loaded if weight else ""), _place(call["lines"][1])
             parameter, fault = faults[0]
             inner = parameter in ("bias", "eps", "theta", "scale")  # which a helper is likely to supply
-            return f"{opening} {fault}", _place(call["lines"][0 if inner else 1])
-        returned = f"each operator is right, but what is returned is {self._name(out)}, not {_called(steps[-1].key)}."
-        return returned if calls else "", (None, "")
+            return _joined(opening, fault), _place(call["lines"][0 if inner else 1])
+        template = "each operator is right, but what is returned is {got}, not {wanted}."
+        return Message(template, got=self._name(out), wanted=_called(steps[-1].key)) if calls else "", (None, "")
 
-    def _wrong_arguments(self, step: Step, arguments: list[Any]) -> Iterator[tuple[str, str]]:
+    def _wrong_arguments(self, step: Step, arguments: list[Any]) -> Iterator[tuple[str, Text]]:
         if step.op == "add" and any(map(self._holds, arguments, (step.inputs["b"], step.inputs["a"]))):
             arguments = arguments[::-1]
         for (parameter, wanted), given in zip(step.inputs.items(), arguments, strict=True):
             if fault := self._fault(step, parameter, given, wanted):
                 yield parameter, fault
 
-    def _fault(self, step: Step, parameter: str, given: Any, wanted: Any) -> str:
+    def _fault(self, step: Step, parameter: str, given: Any, wanted: Any) -> Text:
         """What is wrong with one argument, or ""."""
-        hint = f" {_HINTS[parameter]}" if parameter in _HINTS else ""
+        hint, about = _HINTS.get(parameter, ""), partial(Message, name=parameter)
+        template = "Its {name} is {given}, but should be {wanted}."
         if isinstance(wanted, tuple):
             cached = step.op == "self_attention" and parameter != "q"
             if cached and len(given) != self.stop:
-                return f"Its {parameter} has {len(given)} of the {self.stop} rows.{hint}"
+                return _joined(about("Its {name} has {rows} of the {all} rows.", rows=len(given), all=self.stop), hint)
             if self._holds(given, wanted):
                 return ""
             if cached and self._holds(given[self.start :], wanted):
-                return f"Its {parameter} is right in the new rows, but not in those that the cache kept."
-            subject = "One of its terms" if step.op == "add" else f"Its {parameter}"
-            part = "the last row of " if step.key == (None, "model.norm") else ""
-            return f"{subject} is {self._name(given)}, but should be {part}{_called(wanted)}.{hint}"
+                return about("Its {name} is right in the new rows, but not in those that the cache kept.")
+            if step.op == "add":
+                template = "One of its terms is {given}, but should be {wanted}."
+            elif step.key == (None, "model.norm"):
+                template = "Its {name} is {given}, but should be the last row of {wanted}."
+            return _joined(about(template, given=self._name(given), wanted=_called(wanted)), hint)
         if _equal(given, wanted):
             return ""
         if parameter == "cache" and None in (given, wanted):
-            return f"It is given {'no' if given is None else 'another'} cache.{hint}"
+            return _joined("It is given no cache." if given is None else "It is given another cache.", hint)
         if parameter == "pos" and step.op == "decoder_layer":
-            hint = " Positions start at cache.length, or at 0 with no cache."
+            hint = "Positions start at cache.length, or at 0 with no cache."
         label = "cache.length" if parameter == "cache" else parameter
-        return f"Its {label} is {self._name(given)}, but should be {self._name(wanted)}.{hint}"
+        return _joined(Message(template, name=label, given=self._name(given), wanted=self._name(wanted)), hint)
 
     def _holds(self, array: Any, key: Key) -> bool:
         if not isinstance(array, np.ndarray) or array.dtype == np.int64:
@@ -183,7 +193,7 @@ class Pass:
         count, rest = divmod(array.size, self.trace[key].values.shape[1])
         return not rest and 0 < count <= self.stop and not self.rows(key, count).misses(array.reshape(count, -1)).any()
 
-    def _name(self, value: Any) -> str:
+    def _name(self, value: Any) -> Text:
         if isinstance(value, np.ndarray) and value.dtype != np.int64:
             for key in self.trace:
                 if self._holds(value, key):
@@ -191,18 +201,20 @@ class Pass:
                 if value.size == self.trace[key].values.shape[1]:
                     for row in range(self.start, self.stop - 1):
                         if replace(self, stop=row + 1)._holds(value, key):
-                            return f"row {row - self.start} of {_called(key)}"
+                            return Message("row {row} of {value}", row=row - self.start, value=_called(key))
             return "something else"
         if isinstance(value, np.ndarray):
             return str(value.tolist())
         return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _called(key: Key) -> str:
-    layer, name = key
-    if name in ("x", "out"):
-        return _CALLED[name].replace("the layer", f"layer {layer}")
-    return _CALLED.get(name, f"the output of {name}")
+def _called(key: Key) -> Message:
+    return Message(_CALLED.get(key[1], "the output of {name}"), layer=key[0], name=key[1])
+
+
+def _joined(first: Text, second: Text) -> Text:
+    """Two sentences. The second may be ""."""
+    return Message("{first} {second}", first=first, second=second) if second else first
 
 
 def _equal(given: Any, wanted: Any) -> bool:

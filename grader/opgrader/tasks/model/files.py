@@ -1,5 +1,6 @@
 """From files to tensors: `read_safetensors` and `load_weights`."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from opbook import CheckpointError, DType, bf16, f16, f32
 from opbook.core.draws import between, rounded
 from opbook.core.dtypes import DTYPES
+from opbook.core.messages import Message
 from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
 from opbook.runners import model_probes as probes
-from opgrader.judging.script import Near, Raises, Rng, Script, Step
+from opgrader.judging.script import Cause, Near, Rng, Script
 from opgrader.tasks.model.scripted import scripted
 
 PLACE = (
@@ -18,7 +20,7 @@ PLACE = (
 )
 METADATA = "the entry __metadata__ is not a tensor, and may be absent."
 WHOLE = "this file is whole. N is little-endian, and the last tensor stops exactly at the file's end."
-READING = {"CheckpointError": WHOLE, "KeyError": METADATA, "buffer": PLACE, "reshape": PLACE}
+READING: Cause = {"CheckpointError": WHOLE, "KeyError": METADATA, re.compile("buffer|reshape"): PLACE}  # NumPy's words
 PAIRS = "yield a pair (name, array) for each tensor, and none for __metadata__."
 
 
@@ -38,8 +40,12 @@ def reading(rng: Rng, group: str, tensors: dict[str, tuple[tuple[int, ...], DTyp
 
 def refusing(cause: str, *setup: str) -> Script:
     script = Script("damaged files", *setup)
-    causes = {"leaves out": "put the file's name in the message.", "'__metadata__'": METADATA, "": cause}
-    script.steps.append(Step("list(read_safetensors(path))", Raises(CheckpointError, ("tiny.safetensors",)), causes))
+    causes: Cause = {
+        "omission": "put the file's name in the message.",
+        re.compile("'__metadata__'"): METADATA,
+        "": cause,
+    }
+    script.refuse("list(read_safetensors(path))", causes, CheckpointError, mentions=["tiny.safetensors"])
     return script
 
 
@@ -72,7 +78,8 @@ def loading(
     rng: Rng, group: str, stored: DType, dtype: DType, tied: bool = False, shards: int = 1, stray: str = ""
 ) -> Script:
     seed = between(rng, 0, 9999)
-    options = f", tied={tied}" * tied + f", shards={shards}" * (shards > 1) + f", stray={stray!r}" * bool(stray)
+    given = {", tied=True": tied, f", shards={shards}": shards > 1, f", stray={stray!r}": stray}
+    options = "".join(option for option, is_given in given.items() if is_given)
     script = Script(group, f"ops, checkpoint = plain_ops({dtype}), small_checkpoint({seed}, {stored}{options})")
     in_shards = "with no model.safetensors, the files are the values of the index's weight_map."
     script.do("weights = load_weights(ops, checkpoint)", {"FileNotFoundError": in_shards})
@@ -80,11 +87,13 @@ def loading(
     arrays.setdefault(HEAD, arrays[EMBEDDING])
     script.expect("'stray.weight' in weights", False, "read only model.safetensors, or the files that the index names.")
     if tied:
-        script.expect(f"{HEAD!r} in weights", True, f"the embeddings are tied, so {HEAD} is the embedding's tensor.")
+        shared = Message("the embeddings are tied, so {head} is the embedding's tensor.", head=HEAD)
+        script.expect(f"{HEAD!r} in weights", True, shared)
     script.expect("len(weights)", len(arrays), "every tensor of every shard belongs in the dictionary, under its name.")
     script.expect("sorted(weights)", sorted(arrays), "keep each weight's name as it is in the file.")
     script.expect("sorted({type(t).__name__ for t in weights.values()})", ["Tensor"], "upload each array.")
-    cause = "tied weights share one tensor. Do not upload it twice." if tied else f"this model has its own {HEAD}."
+    own_head = Message("this model has its own {head}.", head=HEAD)
+    cause = "tied weights share one tensor. Do not upload it twice." if tied else own_head
     script.expect(f"weights[{HEAD!r}].storage is weights[{EMBEDDING!r}].storage", tied, cause)
     script.expect("[weights[name].shape for name in sorted(weights)]", [arrays[name].shape for name in sorted(arrays)])
     values = [rounded(arrays[name], dtype).sum(dtype=np.float64) for name in sorted(arrays)]

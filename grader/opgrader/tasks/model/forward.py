@@ -6,6 +6,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, between
 from opbook.core.dtypes import DTYPES
+from opbook.core.messages import Message
 from opbook.runners import small
 from opgrader.judging.compare import Reference
 from opgrader.judging.results import Finding
@@ -44,7 +45,7 @@ def plans(rng: Rng) -> Iterator[tuple[str, int, dict[str, int], list[Feed]]]:
 
 
 def judge_logits(exact: Exact, trace: Trace, tokens: list[int], filled: int | None, seen: Any) -> Iterator[Finding]:
-    """One forward pass, on `tokens`, which follow the `filled` in its cache. `trace` may go on past them."""
+    """Judges one forward pass on `tokens`, after `filled` tokens in its cache. `trace` may go on past them."""
     start, stop = filled or 0, (filled or 0) + len(tokens)
     one = Pass(exact.config, trace, start, stop, list(range(start, stop)))
     last = one.rows((None, "lm_head"), 1)
@@ -52,7 +53,8 @@ def judge_logits(exact: Exact, trace: Trace, tokens: list[int], filled: int | No
     findings = list(one.judge("logits", seen, Reference(last.values[0], last.allowed[0]), steps))
     if not findings and filled is not None and seen["length"] != stop:
         cause = "after the last layer, add the number of new tokens to cache.length. Keep no count on the model."
-        findings = [Finding("wrong-value", f"cache.length is {seen['length']}, expected {stop}", causes=(cause,))]
+        message = Message("cache.length is {length}, expected {stop}", length=seen["length"], stop=stop)
+        findings = [Finding("wrong-value", message, causes=(cause,))]
     yield from findings
 
 
@@ -80,7 +82,7 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
     exact, traces = case.expected
     script = [f"{name} = KVCache(ops, config, {capacity})" for name, capacity in case.inputs["capacities"].items()]
     for (tokens, cache, start), trace, seen in zip(case.inputs["calls"], traces, observed, strict=True):
-        script.append(f"model.forward({tokens}, {cache})" + f"  # {cache}.length is {start}" * bool(cache))
+        script.append(f"model.forward({tokens}, {cache})" + (f"  # {cache}.length is {start}" if cache else ""))
         if seen["modified"]:
             findings = [Finding("input-modified", "tokens is an input, but it was changed")]
         elif trace:
@@ -91,7 +93,9 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
             cause = "at most config.context tokens fit. Count the tokens in the cache as well as the new ones."
             findings = [Finding("wrong-value", "this should raise ContextFull, but was accepted", causes=(cause,))]
         else:
-            message = f"the call failed, but cache.length went from {start} to {seen['length']}"
+            message = Message(
+                "the call failed, but cache.length went from {old} to {new}", old=start, new=seen["length"]
+            )
             moved = Finding("wrong-value", message, causes=("advance cache.length only after the last layer.",))
             findings = [moved] if cache and seen["length"] != start else []
         if findings:

@@ -3,6 +3,7 @@ from itertools import islice
 
 from opbook import ContextFull, Sampling
 from opbook.core.draws import between
+from opbook.core.messages import Message
 from opbook.runners import model_probes as probes
 from opgrader.judging.script import Rng, Script
 from opgrader.tasks.model import stand_ins
@@ -11,6 +12,7 @@ from opgrader.tasks.model.scripted import scripted
 LOOP = "feed the prompt, then each new token, always with the same cache. Yield only the new tokens."
 FULL = "when cache.length has reached cache.capacity, no other token can be fed. Stop there, without an error."
 CAPPED = "make a new cache no larger than config.context, however many tokens are asked for."
+FULL_OR_CAPPED = Message("{full} And {capped}", full=FULL, capped=CAPPED)
 ROOM = "a new cache needs room for the prompt and for the new tokens."
 
 
@@ -62,8 +64,8 @@ def stopping(rng: Rng) -> Iterator[Script]:
 
 
 def expect_a_clean_stop(script: Script, arguments: str, text: list[int], room: int) -> None:
-    """The token that the last row predicts needs no row of its own, so it may be yielded or not."""
-    script.do(f"text = list(islice(generate(model, {arguments}), 12))", {"ContextFull": f"{FULL} And {CAPPED}"})
+    """Expects the text to stop at a full cache. The token that its last row predicts may be yielded or not."""
+    script.do(f"text = list(islice(generate(model, {arguments}), 12))", {"ContextFull": FULL_OR_CAPPED})
     script.expect(f"text[:{room}]", text[:room], "go on until the cache is full: every row of it may be used.")
     script.expect(f"text[{room + 1}:]", [], FULL)
     script.expect(f"text[{room}:] in ([], [{text[room]}])", True, FULL)

@@ -6,6 +6,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, between, normal
 from opbook.core.dtypes import DTYPES
+from opbook.core.messages import Message
 from opbook.runners import small
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Spec, Task
@@ -43,7 +44,9 @@ def cases(rng: Rng) -> Iterator[Case]:
             inputs = model | {"layer": layer, "x": x, "pos": pos, "bounds": np.cumsum([0, *counts]).tolist()}
             rows = f"seq={counts[0]}" if len(counts) == 1 else f"with a cache, seq={' then '.join(map(str, counts))}"
             label = f"{dtype}   {small.describe(model['settings'])} layer={layer} {rows}"
-            traits = ["cache" if len(counts) > 1 else "no cache", *["wide heads"] * (exact is wide[1])]
+            traits = ["cache" if len(counts) > 1 else "no cache"]
+            if exact is wide[1]:
+                traits.append("wide heads")
             expected = exact.config, exact.on_rows(layer, x, pos)
             yield Case(group, label, inputs, expected, size_of(dtype, number), frozenset(traits))
 
@@ -59,7 +62,8 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
             cause = "every layer writes to the same rows, so it is the model's job to advance the length."
             findings.append(Finding("input-modified", "it changed cache.length", causes=(cause,)))
         if not findings and (unused := OPERATORS - {op for op, _, _ in seen["rows"]}):
-            findings.append(Finding("forbidden", f"it must do its arithmetic with ops, but never calls {min(unused)}"))
+            message = Message("it must do its arithmetic with ops, but never calls {op}", op=min(unused))
+            findings.append(Finding("forbidden", message))
         if findings:
             yield from findings
             return

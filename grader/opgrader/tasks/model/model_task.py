@@ -6,6 +6,7 @@ from typing import Any
 from opbook import Config, DType, Tensor
 from opbook.core.draws import Rng
 from opbook.core.dtypes import DTYPES
+from opbook.core.messages import Message
 from opbook.inference.checkpoints.config import Settings, parse_config
 from opbook.inference.ops import Ops
 from opbook.runners import small
@@ -22,7 +23,7 @@ def draw_model(rng: Rng, settings: Settings, dtype: DType, stored: DType | None 
 
 
 def size_of(dtype: DType, number: int) -> int:
-    """A report shows a case in f32 if it can, where the first operator to stray is plainest to see."""
+    """A case's rank for reporting. f32 comes first, since the first operator to stray is plainest to see there."""
     return list(DTYPES).index(dtype.name) * 100 + number
 
 
@@ -34,15 +35,17 @@ def recomputing(seen: Any, config: Config, new: int) -> Iterator[Finding]:
     """Counts the rows that went through each operator in a forward pass on `new` tokens."""
     for op, rows, width in seen["rows"]:
         if rows > new:
-            message = f"forward was given {new} new token{'s' * (new > 1)}, but put {rows} rows through {op}"
-            yield Finding(
-                "wasted-work", message, causes=("the cache holds the earlier tokens. Compute only the new rows.",)
-            )
+            template = "forward was given {new} new token, but put {rows} rows through {op}"
+            if new > 1:
+                template = "forward was given {new} new tokens, but put {rows} rows through {op}"
+            cause = "the cache holds the earlier tokens. Compute only the new rows."
+            yield Finding("wasted-work", Message(template, new=new, rows=rows, op=op), causes=(cause,))
             return
         if op == "linear" and width == config.vocab and rows > 1:
             cause = "only the last row's logits are wanted. Slice before lm_head, not after."
-            yield Finding("wasted-work", f"lm_head was given {rows} rows", causes=(cause,))
+            yield Finding("wasted-work", Message("lm_head was given {rows} rows", rows=rows), causes=(cause,))
             return
     if (count := sum(op in ("swiglu", "decoder_layer") for op, _, _ in seen["rows"])) > config.layers:
         cause = "all the new tokens go through each layer together, once."
-        yield Finding("wasted-work", f"one forward pass ran {count} layers, of {config.layers}", causes=(cause,))
+        message = Message("one forward pass ran {count} layers, of {layers}", count=count, layers=config.layers)
+        yield Finding("wasted-work", message, causes=(cause,))

@@ -65,11 +65,11 @@ class Exact:
         return self._traces[key]
 
     def on_rows(self, layer: int, x: np.ndarray, pos: np.ndarray) -> Trace:
-        """With `x` in the place of that layer's input."""
+        """The trace of a run in which `x` is that layer's input."""
         return self._trace([0] * len(x), pos, {layer: x})
 
     def _trace(self, tokens: list[int], pos: np.ndarray, inputs: dict[int, np.ndarray]) -> Trace:
-        """Errors compound along a model, so the bound is a multiple of what rounding at each store really does."""
+        """Every value, with its allowed error. Errors compound, so that is a multiple of what rounding really does."""
         exact = self._run(tokens, pos, inputs, lambda values: values)
         stored = self._run(tokens, pos, inputs, lambda values: rounded(values, self.dtype).astype(np.float64))
         # In f32 the sums and angles inside the operators, not the stores, are most of the error.

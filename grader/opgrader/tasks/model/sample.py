@@ -5,6 +5,7 @@ import numpy as np
 from opbook import Sampling
 from opbook.core.draws import between
 from opbook.core.dtypes import DTYPES
+from opbook.core.messages import Message
 from opbook.runners import model_probes as probes
 from opgrader.judging.script import Near, Rng, Script
 from opgrader.tasks.model.reference import sampling_distribution
@@ -39,12 +40,13 @@ def cut_after(logits: np.ndarray, kept: int, temperature: float, top_k: int = 0)
 
 
 def spelt(sampling: Sampling) -> str:
-    cuts = f", top_k={sampling.top_k}" * bool(sampling.top_k) + f", top_p={sampling.top_p}" * (sampling.top_p < 1)
-    return f"Sampling(temperature={sampling.temperature}{cuts})"
+    top_k = f", top_k={sampling.top_k}" if sampling.top_k else ""
+    top_p = f", top_p={sampling.top_p}" if sampling.top_p < 1 else ""
+    return f"Sampling(temperature={sampling.temperature}{top_k}{top_p})"
 
 
 def distribution(group: str, logits: list[float] | tuple[int, int], sampling: Sampling, cause: str) -> Script:
-    """`logits` is a list, or the arguments of `spread`."""
+    """A script that checks `probabilities`. `logits` is a list, or the arguments of `spread`."""
     listed = isinstance(logits, list)
     values = np.array(logits, np.float32) if isinstance(logits, list) else probes.spread(*logits)
     made = f"np.array({logits}, np.float32)".replace("-inf", "-np.inf") if listed else f"spread{logits}"
@@ -54,8 +56,8 @@ def distribution(group: str, logits: list[float] | tuple[int, int], sampling: Sa
     script.expect("logits", values, "logits is an input. Work on a copy.", "input-modified")
     script.expect("np.isfinite(p).all()", True, cause if cause == OVERFLOW else NOT_FINITE)
     if sampling.top_k or sampling.top_p < 1:
-        at_one = " With top_p=1, it cuts no more." * (sampling.top_p == 1)
-        script.expect("np.count_nonzero(p)", np.count_nonzero(expected), cause + at_one)
+        at_one = Message("{rule} With top_p=1, it cuts no more.", rule=cause)
+        script.expect("np.count_nonzero(p)", np.count_nonzero(expected), at_one if sampling.top_p == 1 else cause)
         script.expect("np.flatnonzero(p)", np.flatnonzero(expected), cause)
     elif expected.min() > 1e-30:  # any less might round to 0
         script.expect("np.count_nonzero(p)", len(expected), KEEP_ALL)

@@ -13,7 +13,7 @@ SOLVED_RUNTIME = given_from(RUNTIME, "Runtime", "CachingAllocator", "view", "sli
 
 
 def scripted(scripts: Callable[[Rng], Iterable[Script]], uses: Sequence[str] = (), **fields: Any) -> Task:
-    """`uses` are the stand-ins that the scripts name."""
+    """A task of scripts. `uses` are the stand-ins that the scripts name."""
     header = (
         f"from {model_probes.__name__} import *; from {stand_ins.__name__} import {', '.join([*uses, 'plain_ops'])}"
     )

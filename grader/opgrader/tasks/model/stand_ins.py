@@ -16,7 +16,7 @@ from opgrader.notebooks import lessons
 
 
 def plain_ops(dtype: DType) -> Ops:
-    """For a script that is pasted into a notebook. A runner makes its own."""
+    """`Ops` on NumPy, for a script that is pasted into a notebook. A runner makes its own."""
     return numpy_ops(lessons.solutions(lessons.RUNTIME), dtype)
 
 
@@ -28,7 +28,7 @@ def read_safetensors(path: Path | str) -> Iterator[tuple[str, np.ndarray]]:
 
 
 class HostCache:
-    """It keeps its rows on the host, and makes new tensors at every call."""
+    """A KV cache that keeps its rows on the host, and makes new tensors at every call."""
 
     def __init__(self, ops: Ops, config: Config, capacity: int) -> None:
         self.ops, self.capacity, self.length = ops, capacity, 0
@@ -50,7 +50,7 @@ class HostCache:
 
 
 def decoder_layer(ops: Ops, config: Config, weights: Any, layer: int, x: Tensor, pos: Tensor, cache: Any) -> Tensor:
-    """All on the host."""
+    """A decoder layer that computes on the host."""
     ops.check("decoder_layer", x=(x, "seq hidden"), pos=(pos, "seq"))
     prefix, filled = f"model.layers.{layer}.", None if cache is None else cache.length
     w = {name.removeprefix(prefix): _array(t) for name, t in weights.items() if name.startswith(prefix)}
@@ -83,12 +83,12 @@ def noisy_choice(logits: np.ndarray, sampling: Sampling, rng: np.random.Generato
 
 
 def toy_logits(seed: int, text: Sequence[int], vocab: int) -> np.ndarray:
-    """They depend on every token of the text, and never tie."""
+    """Logits that depend on every token of the text, and never tie."""
     return (np.random.default_rng([seed, len(text), *text]).permutation(vocab) / vocab).astype(np.float32)
 
 
 class ToyModel:
-    """Its logits are a hash of the text so far. `fed` lists what `forward` was given."""
+    """A model whose logits are a hash of the text so far. `fed` lists what `forward` was given."""
 
     def __init__(self, ops: Ops, seed: int, eos: tuple[int, ...] = (), context: int = 64) -> None:
         self.ops, self.config, self._seed = ops, small_config(eos=eos, context=context), seed
@@ -121,6 +121,6 @@ def _array(t: Tensor) -> np.ndarray:
 
 
 def _tensor(ops: Ops, array: np.ndarray) -> Tensor:
-    """Unseen by the check's listener."""
+    """Uploads an array without telling the check's listener."""
     ops.memory.write(t := ops.memory.empty(array.shape, ops.dtype), array)
     return t

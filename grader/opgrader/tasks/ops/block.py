@@ -11,6 +11,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DTYPES, DType, f32
+from opbook.core.messages import Message, Text
 from opgrader.judging.compare import Reference, compare
 from opgrader.judging.formula import Tensor, as_tensors
 from opgrader.judging.results import Finding
@@ -30,12 +31,12 @@ PARAMETERS = {
 LEAST_CALLS = Counter(rms_norm=2, linear=4, rope=1, self_attention=1, add=2, swiglu=1)
 
 # A slip is a way to wire the block wrongly, which `reference` can follow.
-SLIPS = {
+SLIPS: dict[str, Text] = {
     "k unturned": "RoPE is applied to q but not to k.",
     "v turned": "RoPE is applied to v. Only q and k carry positions.",
     "no scale": "the attention scale is not 1 / sqrt(head_dim).",
     "no bias": "the biases of q, k and v are left out.",
-    **{f"no {name} bias": f"w.{name}_bias is left out." for name in "qkv"},
+    **{f"no {name} bias": Message("w.{name}_bias is left out.", name=name) for name in "qkv"},
     "counted positions": "the rows are taken to be at positions 0, 1, 2 and so on. Pass pos to rope.",
     "no eps": "eps is a constant. Use w.eps.",
     "normed residual": "the first residual adds the normalised input. It adds x itself.",
@@ -47,7 +48,7 @@ SLIPS = {
 
 
 def draw_weights(rng: Rng, dtype: DType, hidden: int, heads: int, kv_heads: int, d: int, size: float) -> dict[str, Any]:
-    """Each half of the block adds values of about `size`, so that neither it nor the residual hides the other."""
+    """Weights with which each half of the block adds about `size`, so that it and the residual both show."""
     inner = odd(rng, hidden, 2 * hidden)
 
     def matrix(rows: int, columns: int, scale: float = 1.0) -> np.ndarray:
@@ -65,7 +66,7 @@ def draw_weights(rng: Rng, dtype: DType, hidden: int, heads: int, kv_heads: int,
 def reference(
     x: Tensor, pos: Tensor, w: Any, slip: str = "", store: Callable[[Tensor], Tensor] = lambda t: t
 ) -> Tensor:
-    """`store` is applied wherever a kernel would write its output."""
+    """The block, wired with any one `slip`. `store` is applied wherever a kernel would write its output."""
 
     def project(name: str, h: Tensor, turned: bool) -> Tensor:
         bias = None if slip in ("no bias", f"no {name} bias") else getattr(w, f"{name}_bias")
@@ -87,7 +88,7 @@ def reference(
 
 
 def bounded(inputs: dict[str, Any], dtype: DType, slip: str = "") -> Reference:
-    """Errors compound along the block, so the bound is a multiple of what rounding at each store really does."""
+    """The output, with its allowed error. Errors compound, so that is a multiple of what rounding really does."""
     x, pos = as_tensors({"x": inputs["x"], "pos": inputs["pos"]}).values()
     w = SimpleNamespace(**as_tensors(inputs["w"]))
     exact = reference(x, pos, w, slip).numpy()
@@ -114,17 +115,16 @@ def cases(rng: Rng) -> Iterator[Case]:
 def judge(case: Case, observed: Any) -> Iterator[Finding]:
     dtype, out = DTYPES[case.group], observed["out"]
     for name in observed["modified"]:
-        yield Finding("input-modified", f"{name} is an input, but it was changed")
+        yield Finding("input-modified", Message("{name} is an input, but it was changed", name=name))
     if out is None or out.dtype != dtype.dtype:
-        yield Finding("wrong-value", f"block must return an array in x's dtype, {dtype}")
+        yield Finding("wrong-value", Message("block must return an array in x's dtype, {dtype}", dtype=dtype.name))
     elif findings := list(compare("out", out, case.expected)):
         slips = (hint for slip, hint in SLIPS.items() if not bounded(case.inputs, dtype, slip).misses(out).any())
         causes = tuple(_faulty_kernels(observed["calls"], dtype)) or tuple(slips)
         yield from (replace(finding, causes=causes) for finding in findings)
     elif unused := list(LEAST_CALLS - Counter(name for name, _ in observed["calls"])):
-        yield Finding(
-            "forbidden", f"block must do its arithmetic with your kernels, but leaves out a call of {unused[0]}"
-        )
+        template = "block must do its arithmetic with your kernels, but leaves out a call of {name}"
+        yield Finding("forbidden", Message(template, name=unused[0]))
 
 
 def example(case: Case) -> tuple[Any, Any]:
@@ -132,8 +132,8 @@ def example(case: Case) -> tuple[Any, Any]:
     return (x, pos, SimpleNamespace(**w)), rounded(case.expected.values, DTYPES[case.group])
 
 
-def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[str]:
-    """Holds each call against its own operator's reference, to tell a wrong kernel from wrong wiring."""
+def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[Text]:
+    """Compares each call with its own operator's reference, to tell a wrong kernel from wrong wiring."""
     for name, arguments in calls:
         if arguments is None:
             continue
@@ -143,7 +143,8 @@ def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[str]:
         except (RuntimeError, IndexError, ValueError):  # the wiring gave it shapes that make no sense
             continue
         if out.shape == expected["out"].values.shape and expected["out"].misses(out).any():
-            yield f"your {name} kernel gives a wrong result for the inputs that it gets here. See ops.{name}."
+            template = "your {name} kernel gives a wrong result for the inputs that it gets here. See ops.{name}."
+            yield Message(template, name=name)
             return
 
 

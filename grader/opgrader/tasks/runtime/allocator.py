@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from opbook.core.draws import between
 from opbook.core.errors import OutOfMemory
+from opbook.core.messages import Message
 from opgrader.judging.script import Rng, Script
 from opgrader.tasks.runtime.scripted import scripted
 
@@ -11,6 +12,7 @@ ROOM = "after the step up to an aligned address, the whole rounded size must sti
 IN_USE = "in_use is the sum of the rounded sizes of the blocks that are allocated and not yet freed."
 PEAK = "peak is the most that in_use has ever been. It never falls, and a reused block counts too."
 REUSE = "a freed block must serve the next request of the same rounded size, with no call to the runtime."
+SAME_SIZE = Message("{rule} No other size may take it.", rule=REUSE)
 RAW = "empty_cache frees each cached block once, by the pointer that the runtime gave out, and then forgets it."
 
 
@@ -68,7 +70,7 @@ def traffic(rng: Rng, alignment: int) -> Script:
             reservations += not cached[size]
             cached -= Counter([size])
             script.do(f"p{number} = pool.allocate({nbytes})")
-            script.expect("machine.devices[0].reservations", reservations, REUSE + " No other size may take it.")
+            script.expect("machine.devices[0].reservations", reservations, SAME_SIZE)
             script.expect(f"p{number}.address % {alignment}", 0, ALIGN)
             script.expect(f"overlap({', '.join(f'({p}, {n})' for p, n in live.items())})", False)
         elif roll < 0.93:

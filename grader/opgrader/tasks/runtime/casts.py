@@ -97,9 +97,13 @@ class Casts:
         def show(column: np.ndarray, dtype: DType) -> str:
             return f"0x{column[at]:0{2 * dtype.itemsize}X} ({floats(column[at : at + 1], dtype)[0]:.9g})"
 
-        message = (
-            f"{show(patterns, source)} gives {show(observed, to)}, expected {show(case.expected, to)}; "
-            f"{wrong.sum()} of {len(wrong)} values differ"
+        message = Message(
+            "{value} gives {got}, expected {expected}; {count} of {total} values differ",
+            value=show(patterns, source),
+            got=show(observed, to),
+            expected=show(case.expected, to),
+            count=int(wrong.sum()),
+            total=len(wrong),
         )
         known = self._mistakes(patterns, case.expected) if source == f32 and "too large" not in case.traits else {}
         causes = [hint for hint, results in known.items() if not mismatches(observed, results, to).any()]

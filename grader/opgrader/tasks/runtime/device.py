@@ -3,6 +3,7 @@ from itertools import product
 
 from opbook.core.draws import between
 from opbook.core.machine import HOST, Place
+from opbook.core.messages import Message
 from opgrader.judging.script import Rng, Script
 from opgrader.tasks.runtime.scripted import scripted
 
@@ -21,7 +22,7 @@ def selection(rng: Rng, count: int) -> Script:
     script.expect("runtime.get_device()", 0, "device 0 is selected at first.")
     script.do(f"runtime.set_device({chosen})")
     script.expect("runtime.get_device()", chosen)
-    script.refuse(f"runtime.set_device({count})", f"the devices are numbered from 0 to {count - 1}.")
+    script.refuse(f"runtime.set_device({count})", Message("the devices are numbered from 0 to {last}.", last=count - 1))
     script.refuse("runtime.set_device(-1)", "a negative index is not refused. Python's lists would accept it.")
     script.expect("runtime.get_device()", chosen, "a refused index was selected anyway. Check first, then assign.")
     script.expect("Runtime(machine).get_device()", 0, "the selection is shared by all runtimes. Keep it on self.")

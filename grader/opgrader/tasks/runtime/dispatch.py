@@ -17,6 +17,11 @@ NATIVE = {
 IDLE = "cambricon"  # a device that has types, but never a kernel
 
 ROUTE = "the kernel is chosen by all three of operator, device and dtype, and gets the native type first."
+LISTING = (  # by whether it is the operator, the device or the dtype that has no kernel
+    "raise DispatchError, naming what was asked for and listing the operators.",
+    "raise DispatchError, naming what was asked for and listing the devices that have this operator.",
+    "raise DispatchError, naming what was asked for and listing its dtypes on this device.",
+)
 Table = dict[tuple[str, str, str], str]
 
 
@@ -39,9 +44,7 @@ def call(script: Script, table: Table, op: str, device: str, dtype: str) -> None
     key = op, device, dtype
     level = next(n for n in range(3) if all(known[: n + 1] != key[: n + 1] for known in table))
     available = sorted({known[level] for known in table if known[:level] == key[:level]})
-    listing = ["the operators", "the devices that have this operator", "its dtypes on this device"][level]
-    cause = f"raise DispatchError, naming what was asked for and listing {listing}."
-    script.refuse(code, cause, DispatchError, mentions=[key[level], *available], omits=[IDLE])
+    script.refuse(code, LISTING[level], DispatchError, mentions=[key[level], *available], omits=[IDLE])
 
 
 def populated(rng: Rng, group: str, operators: int, devices: list[str]) -> Script:

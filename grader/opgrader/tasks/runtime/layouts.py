@@ -23,7 +23,7 @@ def storage_of(t: Tensor) -> Tensor:
 
 
 def random_shape(rng: Rng) -> tuple[int, ...]:
-    """Of at most 128 elements, so that their numbers are exact in bf16."""
+    """A shape of at most 128 elements, so that their numbers are exact in bf16."""
     while math.prod(shape := tuple(rng.choice([1, 2, 2, 3, 4, 5, 6], between(rng, 1, 4)).tolist())) > 128:
         pass
     return shape
@@ -92,7 +92,7 @@ def steps(t: Tensor) -> list[int | None]:
 
 
 def expect_view(script: Script, want: Tensor, layout_cause: str, offset_cause: str = OFFSET) -> None:
-    """That the script's `u` is the view `want`."""
+    """Expects the script's `u` to be the view `want`."""
     script.expect("u.storage is storage", True, SHARES)
     script.expect("u.shape", want.shape, layout_cause)
     script.expect("len(u.strides)", want.dim(), "a tensor has one stride for each axis.")

@@ -20,7 +20,7 @@ def scripted(
     shortest_first: bool = False,
     **fields: Any,
 ) -> Task:
-    """The scripts run on PlainRuntime, unless it is the student's `own_runtime` that they test."""
+    """A task of scripts. They run on PlainRuntime, or with `own_runtime` on the student's Runtime."""
     header, parts = f"from {runtime_probes.__name__} import *", [*fields.get("stand_ins", ())]
     if not own_runtime:
         header, parts = f"{header}; from {stand_ins.__name__} import PlainRuntime", [*parts, "PlainRuntime"]

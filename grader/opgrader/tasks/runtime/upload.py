@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from opbook.core.draws import between
 from opbook.core.dtypes import DTYPES, f32
 from opbook.runners.runtime_probes import ramp
-from opgrader.judging.script import Rng, Script
+from opgrader.judging.script import Cause, Rng, Script
 from opgrader.tasks.runtime import layouts
 from opgrader.tasks.runtime.copies import PLACES
 from opgrader.tasks.runtime.layouts import Tensor, numbered
 from opgrader.tasks.runtime.scripted import NUMPY_STRIDES, scripted
 
 EARLIER = "this runs on all of your earlier answers. If one of their checks fails, mend that first."
-FREED = {
-    "no live block of the host": "a staging buffer must live until synchronize: the copy has not read it before then.",
-    "do not fit": "buffers and copies are sized in bytes, as len(encode(...)), not in elements.",
+FREED: Cause = {
+    "dangling-on-host": "a staging buffer must live until synchronize: the copy has not read it before then.",
+    "overrun": "buffers and copies are sized in bytes, as len(encode(...)), not in elements.",
     "": EARLIER,
 }
 STALE = (

@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 
+from opbook.core.messages import Message
 from opgrader.judging.script import Rng, Script
 from opgrader.tasks.runtime import layouts
 from opgrader.tasks.runtime.layouts import Tensor, expect_view, numbered, start
 from opgrader.tasks.runtime.scripted import NUMPY_STRIDES, ON_STRIDES, scripted
 
 LEGAL = "a legal view of a strided tensor is refused. Any axis can be split, and axes with no gap between them joined."
+LEGAL_WITH_ONES = Message("{rule} Axes of size 1 do not count.", rule=LEGAL)
 STRIDED = "the strides of a view come from t's strides, not from the new shape alone."
 IMPOSSIBLE = "an impossible view is accepted: it joins axes that have a gap between them, or are out of order."
 
@@ -18,7 +20,7 @@ def view(t: Tensor, shape: tuple[int, ...]) -> Script:
         script.do(f"u = view(t, {shape})", "a contiguous tensor can take any shape with as many elements.")
         expect_view(script, want, "a view of a contiguous tensor is contiguous.")
     else:
-        script.do(f"u = view(t, {shape})", LEGAL + " Axes of size 1 do not count." * (1 in (*t.shape, *shape)))
+        script.do(f"u = view(t, {shape})", LEGAL_WITH_ONES if 1 in (*t.shape, *shape) else LEGAL)
         expect_view(script, want, STRIDED)
     return script
 

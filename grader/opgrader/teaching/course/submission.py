@@ -10,6 +10,7 @@ from pathlib import Path
 from nbformat import NotebookNode, v4
 from nbgrader.utils import parse_utc
 
+from opbook.core.messages import Message, Text
 from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.judging.spec import Task
@@ -31,7 +32,7 @@ class Submission:
     folder: Path
 
     def holds(self, path: Path) -> bool:
-        """A link out of the student's folder could lead to the solutions, or to the seed."""
+        """Whether this is a file in the student's folder. A link out of it could lead to the solutions or the seed."""
         return Path(os.path.realpath(path)).is_relative_to(self.folder.parent.resolve()) and os.path.isfile(path)
 
     def timestamp(self) -> datetime | None:
@@ -45,7 +46,7 @@ class Submission:
 
 @dataclass(frozen=True)
 class Work:
-    """What is graded. If nothing could be read, the blank notebook, with `metadata.opbook.problem`."""
+    """The notebook and files to grade. If none could be read, the blank notebook with `metadata.opbook.problem`."""
 
     notebook: NotebookNode
     files: dict[str, bytes]
@@ -74,21 +75,21 @@ def read_work(one: Submission, released: NotebookNode, tasks: Sequence[Task], li
     except UsageError as error:
         notebook, files = rebuild(released, v4.new_notebook(), tasks), {}
         notebook.metadata.opbook |= {"problem": without_surrogates(str(error)), "notes": []}
-    notebook.metadata.opbook["notes"] = [*map(without_surrogates, notes), *notebook.metadata.opbook["notes"]]
+    notebook.metadata.opbook["notes"][:0] = [without_surrogates(str(note)) for note in notes]
     return Work(notebook, files)
 
 
-def _left_for_the_instructor(one: Submission) -> list[str]:
-    """`opbook collect` says there what it repaired. Since a student could too, the file is named."""
+def _left_for_the_instructor(one: Submission) -> list[Text]:
+    """The repairs that `opbook collect` lists in notes.txt. Each names that file, which a student could write."""
     if not one.holds(path := one.folder / "notes.txt"):
         return []
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = [line.strip()[:500] for line in file.read(20_000).splitlines() if line.strip()]
-    return [f"notes.txt: {line}" for line in lines[:_MOST_NOTES]]
+    return [Message("notes.txt: {line}", line=line) for line in lines[:_MOST_NOTES]]
 
 
 def _choose_notebook(
-    one: Submission, released: NotebookNode, tasks: Sequence[Task], limits: Limits, notes: list[str]
+    one: Submission, released: NotebookNode, tasks: Sequence[Task], limits: Limits, notes: list[Text]
 ) -> Path:
     usual = one.folder / f"{one.assignment}.ipynb"
     found = list(islice(_notebooks_in(one.folder, first=usual.name), _MOST_NOTEBOOKS))
@@ -109,9 +110,9 @@ def _choose_notebook(
     path = max(paths, key=claim) if len(paths) > 1 else paths[0]
     name, *others = (str(each.relative_to(one.folder)) for each in dict.fromkeys([path, *paths]))
     if others:
-        notes.append(f"{name} was graded, and not {', '.join(others)}.")
+        notes.append(Message("{name} was graded, and not {others}.", name=name, others=", ".join(others)))
     elif path != usual:
-        notes.append(f"{name} was graded, as the only notebook in the folder.")
+        notes.append(Message("{name} was graded, as the only notebook in the folder.", name=name))
     return path
 
 
@@ -122,12 +123,13 @@ def _notebooks_in(folder: Path, first: str) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if name.lower().endswith(".ipynb") and name[0] != ".")
 
 
-def _within_limit(notebook: NotebookNode, limits: Limits, notes: list[str]) -> NotebookNode:
-    """A pasted log or picture costs its own cell."""
+def _within_limit(notebook: NotebookNode, limits: Limits, notes: list[Text]) -> NotebookNode:
+    """Empties the largest cells until the text fits, so that a pasted log or picture costs only its own cell."""
     size = sum(len(cell.source) for cell in notebook.cells)
     for number, cell in sorted(enumerate(notebook.cells, 1), key=lambda pair: -len(pair[1].source))[:_MOST_NOTES]:
         if size > limits.code_kb << 10:
-            notes.append(f"Cell {number} was left out: the cells' text passes the limit of {limits.code_kb} KB.")
+            template = "Cell {number} was left out: the cells' text passes the limit of {kb} KB."
+            notes.append(Message(template, number=number, kb=limits.code_kb))
             size, cell.source = size - len(cell.source), ""
     if size > limits.code_kb << 10:
         raise UsageError(f"The text of the notebook's cells is far past the limit of {limits.code_kb} KB.")
@@ -135,7 +137,7 @@ def _within_limit(notebook: NotebookNode, limits: Limits, notes: list[str]) -> N
 
 
 def _files_beside(
-    notebook: Path, one: Submission, tasks: Sequence[Task], limits: Limits, notes: list[str]
+    notebook: Path, one: Submission, tasks: Sequence[Task], limits: Limits, notes: list[Text]
 ) -> dict[str, bytes]:
     references = {own.file_of(notebook.parent, task.id) for task in tasks}
     paths = [path for path in notebook.parent.glob("*.py") if one.holds(path) and path not in references]
@@ -143,10 +145,8 @@ def _files_beside(
     room = limits.code_kb << 10
     for size, path in sorted((path.stat().st_size, path) for path in paths):
         if size > room or len(files) == _MOST_FILES:
-            notes.append(
-                f"{path.name} and any larger .py file were left out: "
-                f"the limit is {_MOST_FILES} files, and {limits.code_kb} KB in all."
-            )
+            template = "{name} and any larger .py file were left out: the limit is {files} files, and {kb} KB in all."
+            notes.append(Message(template, name=path.name, files=_MOST_FILES, kb=limits.code_kb))
             break
         files[path.name], room = path.read_bytes(), room - size
     return files

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 import nbformat
 from nbformat import NotebookNode
 
+from opbook.core.messages import Message, Text
 from opbook.native.cell import HEADER_NAME, tidy
 from opgrader.catalog import ASSIGNMENTS, TASKS
 from opgrader.errors import UsageError
@@ -35,12 +36,12 @@ class Answer:
 
 @dataclass
 class Contents:
-    """Of one place, at one commit."""
+    """The files of one graded folder at one commit: its answers, and why each other file is not one."""
 
     answers: list[Answer] = field(default_factory=list)
-    unreadable: dict[PurePosixPath, str] = field(default_factory=dict)
-    answerless: dict[PurePosixPath, str] = field(default_factory=dict)
-    ignored: dict[PurePosixPath, str] = field(default_factory=dict)
+    unreadable: dict[PurePosixPath, Text] = field(default_factory=dict)
+    answerless: dict[PurePosixPath, Text] = field(default_factory=dict)
+    ignored: dict[PurePosixPath, Text] = field(default_factory=dict)
 
 
 def contents_of(layout: Layout, scratch: Path, place: Place, tree: Tree) -> Contents:
@@ -54,7 +55,7 @@ def contents_of(layout: Layout, scratch: Path, place: Place, tree: Tree) -> Cont
         try:
             read_notebook(file) if path.suffix.lower() == ".ipynb" else cpp_files.read([file])
         except UsageError as error:
-            contents.unreadable[path] = str(error)
+            contents.unreadable[path] = _unreadable(error)
             continue
         try:
             contents.answers.append(Answer(path, file, *_prepare(layout.pull, file)))
@@ -65,14 +66,20 @@ def contents_of(layout: Layout, scratch: Path, place: Place, tree: Tree) -> Cont
     return contents
 
 
+def _unreadable(error: UsageError) -> Message:
+    """Why a file cannot be read, with the line to annotate: where its JSON breaks off, as at a conflict marker."""
+    return Message("{why}", why=str(error), line=getattr(error.__context__, "lineno", 1))
+
+
 def _copy_out(layout: Layout, place: Place, tree: Tree, scratch: Path, contents: Contents) -> dict[PurePosixPath, Path]:
-    """Each folder's files go to a new folder, so that no path from the head decides where one is written."""
+    """Copies each folder's files to a new folder, so that no path from the head decides where one is written."""
     limits, files = layout.settings.limits, {}
     blobs = {p: blob for p, blob in tree.items() if p.is_relative_to(place.folder) and layout.place_of(p) == place}
     problems = {path: why for path, blob in blobs.items() if (why := _why_not_read(path, blob, limits))}
     wanted = {path: blob for path, blob in blobs.items() if path not in problems}
     if len(wanted) > cpp_files.MOST_FILES or sum(blob.size for blob in wanted.values()) > limits.archive_mb << 20:
-        too_many = f"Its folder has more than {cpp_files.MOST_FILES} source files, or {limits.archive_mb} MB of them"
+        template = "Its folder has more than {files} source files, or {mb} MB of them"
+        too_many = Message(template, files=cpp_files.MOST_FILES, mb=limits.archive_mb)
         problems, wanted = problems | dict.fromkeys(wanted, too_many), {}
     folders: dict[PurePosixPath, Path] = defaultdict(lambda: Path(tempfile.mkdtemp(dir=scratch)))
     for path, blob in wanted.items():
@@ -80,21 +87,21 @@ def _copy_out(layout: Layout, place: Place, tree: Tree, scratch: Path, contents:
             (file := folders[path.parent] / path.name).write_bytes(layout.pull.read(blob))
             files[path] = file
         except OSError as error:
-            problems[path] = f"It cannot be copied out of git: {error.strerror}"
+            problems[path] = Message("It cannot be copied out of git: {why}", why=error.strerror)
     for path, why in problems.items():
         (contents.unreadable if is_answer(path) else contents.ignored)[path] = why
     return files
 
 
-def _why_not_read(path: PurePosixPath, blob: Blob, limits: Limits) -> str:
+def _why_not_read(path: PurePosixPath, blob: Blob, limits: Limits) -> Text:
     if not blob.is_file:
         return "It is a link or a submodule, and those are not followed"
     if not (is_answer(path) or path.suffix == ".py" or re.fullmatch(HEADER_NAME, path.name)):
         return "Not an answer, a header or a Python file"
     if path.suffix == ".py" and blob.size > limits.code_kb << 10:
-        return f"It is larger than {limits.code_kb} KB"
+        return Message("It is larger than {kb} KB", kb=limits.code_kb)
     if blob.size > limits.notebook_mb << 20:
-        return f"It is larger than {limits.notebook_mb} MB. If it is a notebook, clear its outputs"
+        return Message("It is larger than {mb} MB. If it is a notebook, clear its outputs", mb=limits.notebook_mb)
     return ""
 
 
@@ -113,7 +120,7 @@ def _prepare(pull: Pull, file: Path, wanted: Sequence[Task] = ()) -> tuple[Noteb
 
 
 def _with_shared_tasks(pull: Pull, answer: Answer, unanswered: frozenset[Task]) -> Answer:
-    """Two tasks can call one function. A file that is meant for one also answers the other, if nothing else does."""
+    """The answer, with any `unanswered` task added whose function it defines. Two tasks can call one function."""
     shared = [
         task
         for task in TASKS.values()
@@ -128,14 +135,14 @@ def _with_shared_tasks(pull: Pull, answer: Answer, unanswered: frozenset[Task]) 
 
 
 def _add_lesson(pull: Pull, place: Place, notebooks: dict[PurePosixPath, Path], contents: Contents) -> None:
-    """In an assignment's folder, a notebook is that assignment's, however few of its cells are left."""
+    """Adds the notebooks in an assignment's folder as that assignment's, however few of their cells are left."""
     released, tasks = _released(pull, place.assignment), ASSIGNMENTS[place.assignment]
     blank, written = _code(rebuild(released, released, tasks)), []
     for path, file in notebooks.items():
         try:
             notebook = rebuild(released, read_notebook(file), tasks)
         except UsageError as error:
-            contents.unreadable[path] = str(error)
+            contents.unreadable[path] = _unreadable(error)
             continue
         if _code(notebook) == blank:
             contents.ignored[path] = "Its code is that of the blank notebook"

@@ -32,7 +32,7 @@ class Pull:
 
     @cached_property
     def changed(self) -> list[PurePosixPath]:
-        """A rename is a deletion and an addition."""
+        """The paths that the pull request changes. A rename is a deletion and an addition."""
         return sorted({path for path, _ in self.start.items() ^ self.head.items()})
 
     def read(self, blob: Blob) -> bytes:
@@ -42,7 +42,7 @@ class Pull:
 def open_pull(folder: Path, base: str, head: str) -> Pull:
     advice = "Run grade-pr in a clone that holds both commits."
     root = Path(_line(folder, "rev-parse", "--show-toplevel", otherwise=advice))
-    shallow = f" {_DEEPEN}" * (_line(root, "rev-parse", "--is-shallow-repository") == "true")
+    shallow = f" {_DEEPEN}" if _line(root, "rev-parse", "--is-shallow-repository") == "true" else ""
 
     def commit(option: str, ref: str) -> str:
         missing = f"{option} {ref!r} is not a commit in this clone. Check its spelling, or fetch it.{shallow}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from opbook.core.messages import Message, Text
 from opbook.devices import all_devices
 from opgrader.catalog import ASSIGNMENTS, TASKS, choose_device
 from opgrader.execution.sandbox import Sandbox
@@ -30,11 +31,11 @@ class _Part:
     now: Contents
     before: Contents
     checked: list[Checked] = field(default_factory=list)
-    notes: list[tuple[PurePosixPath, str]] = field(default_factory=list)
+    notes: list[tuple[PurePosixPath, Text]] = field(default_factory=list)
 
     @property
     def tasks(self) -> set[Task]:
-        """What was answered before counts too, so that deleting a wrong answer gains nothing."""
+        """The tasks asked of it. Those answered before count too, so that deleting a wrong answer gains nothing."""
         answered = {task for answer in self.now.answers + self.before.answers for task in answer.tasks}
         return answered | set(ASSIGNMENTS.get(self.place.assignment, ()))
 
@@ -48,7 +49,7 @@ def grade(pull: Pull, author: str, seed: str | None, jobs: int | None, sandboxed
         parts = [_Part(place, read(place, pull.head), read(place, pull.start)) for place in places]
         _check(parts, layout, seed or PUBLIC_SEED, jobs, sandboxed)
 
-    attempts, problems, incomplete = [], dict[PurePosixPath, str](), False
+    attempts, problems, incomplete = [], dict[PurePosixPath, Text](), False
     for part in parts:
         changed = [path for path in pull.changed if layout.place_of(path) == part.place]
         unused = part.now.ignored | dict.fromkeys(part.now.answerless, "It answers no task")
@@ -81,7 +82,7 @@ def grade(pull: Pull, author: str, seed: str | None, jobs: int | None, sandboxed
 
 
 def _devices_for(task: Task, settings: Settings) -> dict[str, bool]:
-    """Where it is run, and whether that counts. By default, the other simulators only fill the platform table."""
+    """The devices that run a task, and whether each counts. By default, other simulators only fill a table."""
     able = [device for device in task.devices if device not in task.beyond]
     if chosen := [choose_device(task, device) for device in settings.devices if device in able]:
         return dict.fromkeys(chosen, True)
@@ -111,17 +112,17 @@ def _check(parts: Sequence[_Part], layout: Layout, seed: int | str, jobs: int | 
             part.checked.append(Checked(result, locator.answer.path, spots, _devices_for(task, settings)[work.device]))
 
 
-def _notes_on(answer: Answer, place: Place, layout: Layout) -> Iterable[str]:
+def _notes_on(answer: Answer, place: Place, layout: Layout) -> Iterable[Text]:
     yield from answer.notebook.metadata.get("opbook", {}).get("notes", [])
     if spare := [task.id for task in answer.tasks if task not in (layout.settings.tasks or answer.tasks)]:
-        yield f"The base does not ask for {', '.join(spare)}."
+        yield Message("The base does not ask for {tasks}.", tasks=", ".join(spare))
     same = (path for path, blob in layout.pull.base.items() if blob == layout.pull.head[answer.path])
     if original := next((path for path in same if not path.is_relative_to(place.folder)), None):
-        yield f"It is an exact copy of {original}, which the base has."
+        yield Message("It is an exact copy of {path}, which the base has.", path=str(original))
 
 
 def _why_no_attempt(part: _Part, layout: Layout) -> str:
-    """So that upkeep of the repository is not given a failing score."""
+    """Why these changes are upkeep of the repository, which gets no score, or "" if they are an attempt."""
     pull, place, now = layout.pull, part.place, part.now
     results = [one.result for one in part.checked if one.result.max_points]
     if any(result.points for result in results):
@@ -145,17 +146,19 @@ def _standing(checked: Iterable[Checked]) -> list[Checked]:
     return [min(some, key=lambda one: (one.result.status == "unanswered", _rank(one))) for some in rivals.values()]
 
 
-def _rivals(parts: Sequence[_Part]) -> Iterable[tuple[PurePosixPath, str]]:
+def _rivals(parts: Sequence[_Part]) -> Iterable[tuple[PurePosixPath, Text]]:
     first: dict[str, PurePosixPath] = {}
     for one in (one for part in parts for one in part.checked if one.result.status != "unanswered"):
         if one.path and first.setdefault(one.result.id, one.path) != one.path:
-            yield one.path, f"{first[one.result.id]} answers {one.result.id} too. The lower score counts."
+            template = "{path} answers {task} too. The lower score counts."
+            yield one.path, Message(template, path=str(first[one.result.id]), task=one.result.id)
 
 
-def _misplaced(ignored: dict[PurePosixPath, str], layout: Layout) -> Iterable[tuple[PurePosixPath, str]]:
+def _misplaced(ignored: dict[PurePosixPath, Text], layout: Layout) -> Iterable[tuple[PurePosixPath, Text]]:
     for path, why in ignored.items():
         if layout.settings.entries and why == ELSEWHERE and is_answer(path) and path in layout.pull.head:
-            yield path, f"If this is an entry, move it into {layout.settings.entries / (layout.author or 'LOGIN')}/."
+            folder = layout.settings.entries / (layout.author or "LOGIN")
+            yield path, Message("If this is an entry, move it into {folder}/.", folder=str(folder))
 
 
 def _lowest(task: Task, checked: Iterable[Checked]) -> Checked | None:

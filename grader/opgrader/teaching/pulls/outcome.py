@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
+from opbook.core.messages import Text
 from opbook.devices import all_devices
 from opgrader.judging.results import Finding, Result
 from opgrader.terminal import printable
@@ -35,10 +36,10 @@ class Outcome:
     secret_seed: bool
     scored: tuple[Checked, ...]  # for each task that is asked for, the result that stands
     platforms: tuple[Checked, ...]  # for each C++ answer, one for each device
-    problems: dict[PurePosixPath, str]  # the answers that could not be graded
+    problems: dict[PurePosixPath, Text]  # the answers that could not be graded
     incomplete: bool  # one of those leaves it unknown what the points are out of
-    ignored: dict[PurePosixPath, str]  # the reasons are opbook's own words, and quote nothing
-    notes: tuple[tuple[PurePosixPath, str], ...]
+    ignored: dict[PurePosixPath, Text]  # the reasons are opbook's own words, and quote nothing
+    notes: tuple[tuple[PurePosixPath, Text], ...]
 
     @property
     def points(self) -> float:
@@ -62,11 +63,11 @@ class Outcome:
             return "Nothing to grade: this pull request changes no answer that counts. No task has passed."
         score = f"{self.points:g} of {self.max_points:g} points. The pass mark is {self.pass_mark}%."
         if self.incomplete:
-            return "Not passed: a file could not be graded." + f" The others earn {score}" * bool(self.scored)
+            return "Not passed: a file could not be graded." + (f" The others earn {score}" if self.scored else "")
         return f"{'Passed' if self.verdict == 'pass' else 'Not passed'}: {score}"
 
     def findings(self) -> Iterator[tuple[Checked, Finding, Spot]]:
-        """Those that cost points come first. One that several devices share comes once."""
+        """Every finding, with those that cost points first. One that several devices share comes once."""
         seen = set()
         for one in (*self.scored, *sorted(self.platforms, key=lambda one: not one.counts)):
             for finding, spot in zip(one.result.findings, one.spots, strict=False):
@@ -74,14 +75,14 @@ class Outcome:
                     seen.add(key)
                     yield one, finding, spot
 
-    def ignored_by_reason(self) -> dict[str, list[PurePosixPath]]:
-        paths: dict[str, list[PurePosixPath]] = {}
+    def ignored_by_reason(self) -> dict[Text, list[PurePosixPath]]:
+        paths: dict[Text, list[PurePosixPath]] = {}
         for path, reason in self.ignored.items():
             paths.setdefault(reason, []).append(path)
         return paths
 
     def to_json(self) -> dict[str, Any]:
-        def listed(pairs: Iterable[tuple[PurePosixPath, str]]) -> list[dict[str, str]]:
+        def listed(pairs: Iterable[tuple[PurePosixPath, Text]]) -> list[dict[str, str]]:
             return [{"file": plain(path), "message": plain(message)} for path, message in pairs]
 
         return {
@@ -100,7 +101,7 @@ class Outcome:
 
 
 def device_name(device: str) -> str:
-    return device + " (simulated)" * all_devices()[device].simulated
+    return f"{device} (simulated)" if all_devices()[device].simulated else device
 
 
 def plain(text: object) -> str:

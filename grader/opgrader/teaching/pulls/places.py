@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from opbook.core.messages import Text
 from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks.cpp_files import languages_by_suffix
@@ -49,7 +50,7 @@ class Layout:
     settings: Settings
     author: str
 
-    def sort(self) -> tuple[list[Place], dict[PurePosixPath, str]]:
+    def sort(self) -> tuple[list[Place], dict[PurePosixPath, Text]]:
         """The places to grade, and why each changed path outside them is ignored."""
         found = {path: self.place_of(path) for path in self.pull.changed}
         places = list(dict.fromkeys(place for place in found.values() if isinstance(place, Place)))
@@ -110,7 +111,7 @@ def is_answer(path: PurePosixPath) -> bool:
 
 
 def _fold(name: str) -> str:
-    """Names that Windows or macOS would take for the same."""
+    """A name as Windows and macOS compare it."""
     return unicodedata.normalize("NFC", name).casefold()
 
 

@@ -49,8 +49,8 @@ def _settings(given: dict[str, Any], limits: Limits) -> Settings:
     if "seed" in given:
         raise UsageError("entrants can read this file, so it takes no seed. Use --seed or OPBOOK_SEED.")
     known = ("pass_mark", "entries", "tasks", "devices", *NAMES)
-    for key in sorted(given.keys() - known):
-        raise unknown("setting", key, known)
+    if strays := given.keys() - known:
+        raise unknown("setting", min(strays), known)
     mark = given.get("pass_mark", Settings.pass_mark)
     # Whole, so that 0.8 cannot be taken for 0.8 per cent.
     if type(mark) is not int or not 0 <= mark <= 100:

@@ -87,7 +87,7 @@ def _ignored(outcome: Outcome) -> list[str]:
 
 def _listed(items: Sequence[str]) -> list[str]:
     more = len(items) - _MOST_ITEMS
-    return [f"- {item}" for item in items[:_MOST_ITEMS]] + [f"- and {more} more"] * (more > 0)
+    return [f"- {item}" for item in items[:_MOST_ITEMS]] + ([f"- and {more} more"] if more > 0 else [])
 
 
 def _code(text: object) -> str:

@@ -1,4 +1,4 @@
-"""config.json, in each way that transformers has written it. What the model would run wrongly is refused."""
+"""Reads config.json, as any version of transformers writes it, and refuses a model that opbook would run wrongly."""
 
 import json
 import math
@@ -67,9 +67,8 @@ def read_json(path: Path) -> Settings:
 
 def read_config(folder: Path) -> Config:
     settings = read_json(folder / "config.json")
-    if (path := folder / "generation_config.json").exists() and (
-        eos := read_json(path).get("eos_token_id")
-    ) is not None:
+    path = folder / "generation_config.json"
+    if path.exists() and (eos := read_json(path).get("eos_token_id")) is not None:
         settings["eos_token_id"] = eos
     return parse_config(settings)
 
@@ -81,7 +80,7 @@ def parse_config(settings: Settings) -> Config:
     settings = _DEFAULTS[family] | settings
     try:
         config = _sizes(family, settings)
-        for feature in _unsupported(family, settings, config):
+        if feature := next(_unsupported(family, settings, config), None):
             raise CheckpointError(f"This model uses {feature}, which opbook does not support.")
     except (AttributeError, TypeError) as error:
         raise CheckpointError(f"config.json has a setting of the wrong type: {error}.") from None
@@ -112,6 +111,9 @@ def _sizes(family: str, settings: Settings) -> Config:
     hidden, heads = number("hidden_size"), number("num_attention_heads")
     old_theta = number("rope_theta", int | float, 10000)
     published = settings.get("dtype") or settings.get("torch_dtype")
+    biased: tuple[str, ...] = ATTENTION[:3]
+    if family != "qwen2":
+        biased = (ATTENTION if flag("attention_bias") else ()) + (MLP if flag("mlp_bias") else ())
     return Config(
         layers=number("num_hidden_layers"),
         hidden=hidden,
@@ -126,12 +128,12 @@ def _sizes(family: str, settings: Settings) -> Config:
         tied=flag("tie_word_embeddings"),
         eos=tuple(eos),
         dtype={"float16": f16, "bfloat16": bf16}.get(str(published), f32),
-        biased=ATTENTION[:3] if family == "qwen2" else ATTENTION * flag("attention_bias") + MLP * flag("mlp_bias"),
+        biased=biased,
     )
 
 
 def _rope(settings: Settings) -> Settings:
-    """Before transformers 5 it was `rope_scaling`, with `rope_theta` beside it."""
+    """RoPE's settings. Before transformers 5 they were `rope_scaling`, with `rope_theta` beside it."""
     return settings.get("rope_scaling") or settings.get("rope_parameters") or {}
 
 

@@ -1,4 +1,4 @@
-"""Whether a folder's safetensors files hold just the weights that its config calls for. Only headers are read."""
+"""Checks, by their headers, that a folder's safetensors files hold just the weights that its config calls for."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,12 +13,8 @@ EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
 
 def weight_shapes(config: Config) -> Iterator[tuple[str, Shape]]:
     """Every weight of the model, in the order in which it is used."""
-    hidden, inner, q, kv = (
-        config.hidden,
-        config.inner,
-        config.heads * config.head_dim,
-        config.kv_heads * config.head_dim,
-    )
+    hidden, inner = config.hidden, config.inner
+    q, kv = config.heads * config.head_dim, config.kv_heads * config.head_dim
     matrices = [(q, hidden), (kv, hidden), (kv, hidden), (hidden, q), (inner, hidden), (inner, hidden), (hidden, inner)]
     yield EMBEDDING, (config.vocab, hidden)
     for layer in range(config.layers):
