@@ -1,42 +1,64 @@
 """Between text and token ids, with the model's own tokenizer and chat template."""
 
-import warnings
+import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NoReturn
 
 from opbook.core.errors import CheckpointError
 from opbook.inference.checkpoints import Checkpoint
 
 
 class Tokenizer:
+    """Takes tokenizer.json as it is written, whatever class the model names. transformers takes seconds to import."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
+        import tokenizers
+
         self._folder = checkpoint.folder
         if not (self._folder / "tokenizer.json").is_file():
             raise CheckpointError(f"{self._folder} has no tokenizer.json.")
-        with warnings.catch_warnings(action="ignore"):  # in a notebook, tqdm asks for ipywidgets
-            # AutoTokenizer follows the class that the model names, and so drops the spaces of DeepSeek's models.
-            # This class takes tokenizer.json as it is written.
-            from transformers import PreTrainedTokenizerFast
         try:
-            self._tokenizer = PreTrainedTokenizerFast.from_pretrained(self._folder, clean_up_tokenization_spaces=False)
+            self._tokenizer = tokenizers.Tokenizer.from_str(_read(self._folder / "tokenizer.json"))
+            settings = json.loads(_read(self._folder / "tokenizer_config.json") or "{}")
+            if "added_tokens_decoder" not in settings:  # the older layout
+                settings |= json.loads(_read(self._folder / "special_tokens_map.json") or "{}")
+            self._template = _read(self._folder / "chat_template.jinja") or settings.get("chat_template")
+            if isinstance(self._template, list):
+                self._template = {each["name"]: each["template"] for each in self._template}.get("default")
+            named = {key: _content(value) for key, value in settings.items() if key.endswith("_token")}
+            self._markers = {key: token for key, token in named.items() if isinstance(token, str)}
+            added = sorted(settings.get("added_tokens_decoder", {}).items(), key=lambda item: int(item[0]))
+            self._tokenizer.add_tokens([tokenizers.AddedToken(**token) for _, token in added])
+            known = {token.content for token in self._tokenizer.get_added_tokens_decoder().values()}
+            others = settings.get("additional_special_tokens") or settings.get("extra_special_tokens") or []
+            markers = [*self._markers.values(), *map(_content, others.values() if isinstance(others, dict) else others)]
+            self._tokenizer.add_special_tokens([token for token in markers if token not in known])
         except Exception as error:  # the tokenizers library raises plain Exceptions
             raise CheckpointError(f"The tokenizer in {self._folder} is damaged or cut off: {error}") from None
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
 
     @property
     def has_chat_template(self) -> bool:
-        return bool(self._tokenizer.chat_template)
+        return bool(self._template)
 
     def encode(self, text: str) -> list[int]:
         """Text for the model to continue."""
-        return self._tokenizer.encode(text, verbose=False)
+        return self._tokenizer.encode(text).ids
 
     def encode_chat(self, turns: Sequence[str]) -> list[int]:
         """The user's and the model's turns in alternation, the user's first and last, laid out for an answer."""
         messages = [{"role": ("user", "assistant")[n % 2], "content": turn} for n, turn in enumerate(turns)]
+        if not self._template:
+            raise CheckpointError(f"{self._folder} has no chat template.")
         try:
-            text = self._tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+            text = _render(self._template, messages=messages, add_generation_prompt=True, **self._markers)
         except Exception as error:  # a template is a program, and may raise anything
             raise CheckpointError(f"The chat template in {self._folder} cannot be applied: {error}") from None
-        return self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return self._tokenizer.encode(text, add_special_tokens=False).ids
 
     def decode(self, tokens: Sequence[int], *, special: bool = False) -> str:
         """With `special`, markers such as the end of a turn are kept."""
@@ -49,8 +71,31 @@ class Tokenizer:
         decoder, seen, shown = DecodeStream(skip_special_tokens=True), [], 0
         for token in tokens:
             seen.append(token)
-            if piece := decoder.step(self._tokenizer.backend_tokenizer, token):
+            if piece := decoder.step(self._tokenizer, token):
                 shown += len(piece)
                 yield piece
         if rest := self.decode(seen)[shown:]:  # it ended in the middle of a character
             yield rest
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8") if path.is_file() else ""
+
+
+def _content(token: Any) -> Any:
+    return token.get("content") if isinstance(token, dict) else token
+
+
+def _render(template: str, **variables: Any) -> str:
+    """In Jinja's sandbox, with the settings and the functions that transformers gives a template."""
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    def refuse(reason: str) -> NoReturn:
+        raise ValueError(reason)
+
+    jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
+    jinja.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False} | options)
+    jinja.globals |= {"raise_exception": refuse, "strftime_now": datetime.now().strftime}
+    # A `generation` block only marks text for training.
+    template = re.sub(r"(\{%[-+]?\s*(?:end)?)generation(?=\s*[-+]?%\})", r"\1with", template)
+    return jinja.from_string(template).render(tools=None, documents=None, **variables)
