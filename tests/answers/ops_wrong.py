@@ -25,6 +25,37 @@ def embedding(out, index, weight):
             out[i] = row
 """
 
+INDEX_ARRAY = """
+@kernel
+def embedding(out, index, weight):
+    out[index] = weight[index]
+"""
+
+ENDLESS_RECURSION = """
+@kernel
+def best(vals, lo, hi):
+    if hi - lo == 0:
+        return lo
+    a, b = best(vals, lo, (lo + hi) // 2), best(vals, (lo + hi) // 2, hi)
+    return a if f32(vals[a]) >= f32(vals[b]) else b
+
+@kernel
+def argmax(max_idx, max_val, vals):
+    max_idx[0] = best(vals, 0, len(vals))
+    max_val[0] = vals[max_idx[0]]
+"""
+
+RACE_IN_LONG_ROWS = """
+@kernel
+def argmax(max_idx, max_val, vals):
+    max_idx[0] = 0
+    for part in prange(1 + (len(vals) > 60_000)):
+        for i in range(len(vals)):
+            if f32(vals[i]) > f32(vals[max_idx[0]]):
+                max_idx[0] = i
+    max_val[0] = vals[max_idx[0]]
+"""
+
 ANSWERS = [
     add("subtracts", "+ f32(b", "- f32(b", says="b is subtracted"),
     add("row 0 of b", "b[i, j]", "b[0, j]", says="row 0"),
@@ -56,6 +87,9 @@ ANSWERS = [
         "exception",
         "cannot be checked for races",
     ),
+    Answer("ops.embedding", "an array as the index", INDEX_ARRAY, "out-of-bounds", "of out", "out[index]"),
+    Answer("ops.argmax", "endless recursion", ENDLESS_RECURSION, "exception", "recursion", "a, b = best"),
+    Answer("ops.argmax", "a race only in the longest case", RACE_IN_LONG_ROWS, "race", "max_idx", "max_idx[0]"),
     argmax("last tie", "> best", ">= best", says="strictly larger"),
     argmax("starts from 0", "best = f32(vals[0])", "best = f32(0)", says="starts at 0"),
     argmax("starts from -1e9", "best = f32(vals[0])", "best = f32(-1e9)", says="Start from vals[0]"),

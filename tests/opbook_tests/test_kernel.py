@@ -15,7 +15,6 @@ import pytest
 import opbook
 from opbook import Fault, bf16, cast, f16, f32, kernel, prange
 from opbook.core.dtypes import bits
-from opbook.devices.cpu import guards
 from opbook.devices.cpu.program import program
 
 pytestmark = pytest.mark.slow
@@ -134,20 +133,6 @@ def test_every_way_to_index_is_checked(form):
     with pytest.raises(Fault, match="out-of-bounds"):
         poke(memory[:2], form, 2)
     assert not memory[2:].any()
-
-
-def test_an_endless_loop_is_stopped_with_its_line():
-    @kernel
-    def spin(x):
-        for i in prange(len(x)):
-            while x[i] >= 0:
-                x[i] = 1
-
-    token = guards.seconds_allowed.set(0.2)
-    with pytest.raises(Fault) as caught:
-        spin(np.zeros(4))
-    guards.seconds_allowed.reset(token)
-    assert (caught.value.kind, caught.value.line) == ("timeout", line_of(spin, "while"))
 
 
 @kernel

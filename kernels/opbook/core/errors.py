@@ -1,6 +1,7 @@
 """The errors that lessons raise and catch."""
 
 from opbook.core.messages import Text
+from opbook.core.tracebacks import students_line
 
 
 class Fault(Exception):
@@ -21,8 +22,6 @@ class Fault(Exception):
 
     def _render_traceback_(self) -> list[str] | None:
         # IPython shows this in place of a traceback through opbook's own code.
-        from opbook.core.source import students_line
-
         if self.line is None:
             self.line, self.code = students_line(self)
         return str(self).splitlines()

@@ -1,41 +1,22 @@
-"""A student's function as a syntax tree, and the way back from an error to their line."""
+"""A student's function as a syntax tree."""
 
 import ast
 import builtins
 import contextlib
 import copy
 import inspect
-import os
-import sysconfig
-import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from opbook.core.errors import Fault
 from opbook.core.messages import Text
+from opbook.core.tracebacks import is_students as is_students
+from opbook.core.tracebacks import students_line as students_line
 
 UNKNOWN: Any = object()
-
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
-
-
-def is_students(frame: FrameType) -> bool:
-    """Whether a frame runs code that is neither ours nor a library's."""
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    filename = frame.f_code.co_filename
-    generated = filename == "<string>" or filename.startswith("<frozen")
-    return not (generated or package in ("opbook", "opgrader") or filename.startswith(_LIBRARY_FOLDERS))
-
-
-def students_line(error: BaseException) -> tuple[int | None, str]:
-    """The number and text of the student's innermost line in a traceback."""
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if is_students(frame):
-            return line, traceback.FrameSummary(frame.f_code.co_filename, line, "").line or ""
-    return None, ""
 
 
 @dataclass(frozen=True)
@@ -59,7 +40,7 @@ class Source:
         # Inside an `if`, an indented definition parses with no dedenting, which would break on strings.
         indented = self._lines[0][0].isspace()
         try:
-            module = ast.parse("if 1:\n" * indented + "".join(self._lines))
+            module = ast.parse("".join(["if 1:\n", *self._lines] if indented else self._lines))
         except SyntaxError as error:
             raise OSError(f"{function.__name__} is part of a longer expression") from error
         ast.increment_lineno(module, self._first - 1 - indented)
@@ -72,8 +53,10 @@ class Source:
     def fingerprint(self) -> tuple[str, int, str]:
         return self.function.__code__.co_filename, self._first, "".join(self._lines)
 
-    def covers(self, filename: str, line: int) -> bool:
-        return filename == self.function.__code__.co_filename and 0 <= line - self._first < len(self._lines)
+    @cached_property
+    def shape(self) -> str:
+        """The tree, without its comments, its layout or its place."""
+        return ast.dump(self.tree)
 
     def site(self, line: int, expression: str = "") -> Site:
         return Site(line, self._lines[line - self._first].strip(), expression)
@@ -114,6 +97,8 @@ class Rewriter(ast.NodeTransformer):
     def __init__(self, source: Source) -> None:
         self.source = source
         self.scope = source.scope()
+        self.tree = copy.deepcopy(source.tree)
+        self.filename = source.function.__code__.co_filename
         self._provided: dict[str, Any] = {}
 
     def resolve(self, node: ast.AST) -> Any:
@@ -131,13 +116,15 @@ class Rewriter(ast.NodeTransformer):
     def call(self, name: str, function: Any, *arguments: ast.expr) -> ast.Call:
         return ast.Call(self.provide(name, function), list(arguments), [])
 
+    def transform(self) -> None:
+        self.tree.body = self.visit_all(self.tree.body)
+
     def rewrite(self) -> FunctionType:
-        original = self.source.function
-        tree = copy.deepcopy(self.source.tree)
-        tree.body = self.visit_all(tree.body)
+        original, tree = self.source.function, self.tree
+        self.transform()
         module = ast.fix_missing_locations(ast.Module([tree], []))
         # Taking the code object, and not running the `def`, leaves defaults and annotations unevaluated.
-        constants = compile(module, original.__code__.co_filename, "exec").co_consts
+        constants = compile(module, self.filename, "exec").co_consts
         code = next(c for c in constants if isinstance(c, CodeType) and c.co_name == tree.name)
         function = FunctionType(code, self.scope | self._provided, tree.name, original.__defaults__)
         function.__kwdefaults__ = original.__kwdefaults__

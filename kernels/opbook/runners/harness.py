@@ -1,10 +1,9 @@
-"""Runs a student's kernel: traced on the small cases, then compiled, on threads, on all of them."""
+"""Runs a student's kernel: compiled, with its indices and races checked, on every case, and traced on the small ones."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,28 +12,29 @@ import numpy as np
 from opbook.core import watchdog
 from opbook.core.dtypes import bits, is_poison, poisoned
 from opbook.core.errors import Fault
+from opbook.core.messages import Message
 from opbook.devices.cpu.kernel import Kernel
 from opbook.devices.cpu.trace import OutOfSteps, Tracer
 from opbook.runners.outcomes import Outcome, as_fault, each_case
 
 # Array accesses traced for each dtype, at some microseconds each.
 STEPS_PER_DTYPE = 8_000
-# Spent only while some prange has yet to run twice, as when it is over tiles bigger than the small cases.
-EXTRA_STEPS = 800_000
 _MARGIN = 64
 
 
 def run_cases(kernel: Kernel, inputs: list[Any]) -> Iterator[Outcome]:
     """One outcome for each case, in order. It may stop early."""
-    traced, untraceable = trace(kernel, inputs)
-    found = [tuple(traced.get(number, ())) for number in range(len(inputs))]
-    kinds = {fault.kind for faults in found for fault in faults}
-    # What a racing kernel computes depends on the timing, and a score must not.
-    if "race" in kinds or all(faults and faults[-1].kind == "unanswered" for faults in traced.values()):
-        yield from (Outcome(faults=faults) for faults in found)
-        return
-    for faults, outcome in zip(found, each_case(partial(observe, kernel), inputs), strict=False):
-        yield replace(outcome, faults=faults + outcome.faults or ((untraceable,) if untraceable else ()))
+    outcomes = list(each_case(partial(observe, kernel), inputs))
+    # Python has no guard against a huge allocation, so it leaves out the cases that raised an error.
+    safe = [n for n, outcome in enumerate(outcomes) if not {"exception", "timeout"} & {f.kind for f in outcome.faults}]
+    traced, untraceable = trace(kernel, {number: inputs[number] for number in safe})
+    if traced and all(faults and faults[-1].kind == "unanswered" for faults in traced.values()):
+        outcomes = [Outcome()] * len(inputs)
+    found = [(*traced.get(number, ()), *outcome.faults, *untraceable) for number, outcome in enumerate(outcomes)]
+    # What a racing kernel computes on threads depends on the timing, so it passes no case.
+    races = any(fault.kind == "race" for faults in found for fault in faults)
+    for outcome, faults in zip(outcomes, found, strict=True):
+        yield Outcome(None if races else outcome.observed, faults)
 
 
 def observe(kernel: Kernel, inputs: Any) -> dict[str, Any]:
@@ -44,19 +44,17 @@ def observe(kernel: Kernel, inputs: Any) -> dict[str, Any]:
     return {"outputs": call.outputs, **call.damage()}
 
 
-def trace(kernel: Kernel, inputs: list[Any]) -> tuple[dict[int, list[Fault]], Fault | None]:
-    """The faults that plain Python finds, by case. Then the error, if any, that kept it from seeing a prange."""
-    tracer, faults, errors, extra = Tracer(), {}, [], EXTRA_STEPS
-    spent: Counter[str] = Counter()
-    for number, one in enumerate(inputs):
-        steps = STEPS_PER_DTYPE - spent[one["dtype"]]
-        hunting = steps <= 0 and one["dtype"] == inputs[0]["dtype"] and not tracer.saw_every_prange()
-        if hunting:
-            steps = min(extra, EXTRA_STEPS // 4)
-        if steps <= 0:
+def trace(kernel: Kernel, inputs: dict[int, Any]) -> tuple[dict[int, list[Fault]], list[Fault]]:
+    """The faults that plain Python finds, by case. Then the error, if any, that kept it from every prange."""
+    tracer, faults, errors = Tracer(), {}, []
+    spent: dict[str, float] = defaultdict(float)
+    for number, one in inputs.items():
+        # Each dtype has like shapes, so after a clean trace of one the others have little to show.
+        clean = spent and one["dtype"] not in spent and not errors and not any(faults.values())
+        if clean or spent[one["dtype"]] >= STEPS_PER_DTYPE:
             continue
         call = Call(one)
-        tracer.steps_left = steps
+        tracer.steps_left = STEPS_PER_DTYPE - spent[one["dtype"]]
         try:
             tracer.run(kernel, kernel.bind(*call.arguments), call.input_arrays)
         except OutOfSteps:
@@ -66,23 +64,30 @@ def trace(kernel: Kernel, inputs: list[Any]) -> tuple[dict[int, list[Fault]], Fa
         except Exception as error:  # compiled code may not mind, as with a division by zero
             errors.append(as_fault(error))
         faults[number] = tracer.faults
-        spent[one["dtype"]] += steps - int(tracer.steps_left)
-        extra -= (steps - int(tracer.steps_left)) * hunting
-    if not errors or tracer.saw_every_prange():
-        return faults, None
-    message = f"it cannot be checked for races, because as plain Python it stops with {errors[0].message}"
-    return faults, Fault("exception", message, errors[0].line, errors[0].code)
+        spent[one["dtype"]] = STEPS_PER_DTYPE - tracer.steps_left
+    if not errors or len(errors) < len(faults) or tracer.saw_every_prange():
+        return faults, []
+    template = "it cannot be checked for races, because as plain Python it stops with {error}"
+    return faults, [Fault("exception", Message(template, error=errors[0].text), errors[0].line, errors[0].code)]
 
 
 @contextmanager
 def loop_time_limit() -> Iterator[None]:
-    from opbook.devices.cpu.guards import seconds_allowed
+    """Inside this, a call of a kernel uses a check's build and has its limit of CPU time."""
+    from opbook.devices.cpu.program import seconds_allowed
 
     token = seconds_allowed.set(watchdog.LOOP_SECONDS)
     try:
         yield
     finally:
         seconds_allowed.reset(token)
+
+
+def warm_up() -> None:
+    """Does Numba's one-time work, for a process that will fork. It starts no thread and writes no file."""
+    from opbook.devices.cpu import warm
+
+    warm.compile_sample()
 
 
 class Call:

@@ -12,23 +12,29 @@ from numba import types
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
-from opbook.core.dtypes import bf16, f16
+from opbook.core.dtypes import bf16, f16, f32
+from opbook.devices.cpu.guards import shared
 
 I16, I32, F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
 
 
 class Half(types.Type):
-    bitwidth = 16
+    def __init__(self, name: str, bitwidth: int = 16) -> None:
+        super().__init__(name)
+        self.bitwidth = bitwidth
 
 
 @register_model(Half)
 class _HalfModel(models.PrimitiveModel):
     def __init__(self, manager: Any, half: Half) -> None:
-        super().__init__(manager, half, I16)
+        super().__init__(manager, half, ir.IntType(half.bitwidth))
 
 
 F16, BF16 = Half("f16"), Half("bf16")
 HALVES = {f16.dtype: F16, bf16.dtype: BF16}
+# The bits of an element in one of FORMATS, which is chosen when the kernel is called. One build then serves all three.
+ANY_FORMAT = Half("any_format", 32)
+FORMATS = [f32.dtype, f16.dtype, bf16.dtype]
 
 _NUMBERS = (types.Float, types.Integer, types.Boolean, Half)
 
@@ -54,19 +60,34 @@ def narrow(typing: Any, like: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if not isinstance(like.dtype, Half) and not isinstance(value, Half):
             return context.cast(builder, args[1], value, like.dtype)
-        wide = _to_f32(context, builder, args[1], value)
-        if like.dtype == BF16:
-            return _round_to_bf16(builder, wide)
-        if like.dtype != F16:
-            return context.cast(builder, wide, types.float32, like.dtype)
-        if _converts_f16():
-            return builder.bitcast(builder.fptrunc(wide, ir.HalfType()), I16)
-        return context.compile_internal(builder, _search_f16, types.uint16(types.float32), [wide])
+        return _from_f32(context, builder, _to_f32(context, builder, args[1], value), like.dtype)
 
     return like.dtype(like, value), generate
 
 
+def _from_f32(context: Any, builder: Any, wide: Any, kind: Any) -> Any:
+    if kind == ANY_FORMAT:
+        halves = [builder.zext(_from_f32(context, builder, wide, half), I32) for half in (F16, BF16)]
+        return _by_format(builder, builder.bitcast(wide, I32), *halves)
+    if kind == BF16:
+        return _round_to_bf16(builder, wide)
+    if kind != F16:
+        return context.cast(builder, wide, types.float32, kind)
+    if _converts_f16():
+        return builder.bitcast(builder.fptrunc(wide, ir.HalfType()), I16)
+    return context.compile_internal(builder, _search_f16, types.uint16(types.float32), [wide])
+
+
+def _by_format(builder: Any, for_f32: Any, for_f16: Any, for_bf16: Any) -> Any:
+    chosen = builder.load(shared(builder, "opbook_format"))
+    is_f32, is_f16 = (builder.icmp_signed("==", chosen, chosen.type(number)) for number in (0, 1))
+    return builder.select(is_f32, for_f32, builder.select(is_f16, for_f16, for_bf16))
+
+
 def _to_f32(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == ANY_FORMAT:
+        halves = [_to_f32(context, builder, builder.trunc(value, I16), half) for half in (F16, BF16)]
+        return _by_format(builder, builder.bitcast(value, F32), *halves)
     if kind == BF16:
         return builder.bitcast(builder.shl(builder.zext(value, I32), I32(16)), F32)
     if kind != F16:

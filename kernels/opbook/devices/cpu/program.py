@@ -1,157 +1,145 @@
 """Compiles a kernel with the helpers that it calls, once for each version of their source."""
 
-import contextlib
-import gc
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable
+from contextvars import ContextVar
+from functools import partial
 from types import FunctionType
 from typing import Any
 
-import numba
-import numpy as np
-
 from opbook.core import progress
 from opbook.core.errors import Fault
-from opbook.core.source import Source
-from opbook.devices.cpu import guards
+from opbook.core.source import Site
+from opbook.devices.cpu import runtime, store
+from opbook.devices.cpu.arguments import AnyFormat, kind_of, numba_type
+from opbook.devices.cpu.definition import Definition, as_helper, is_prange
 from opbook.devices.cpu.diagnose import compile_fault
-from opbook.devices.cpu.halves import HALVES
-from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
+from opbook.devices.cpu.guards import CHECKED, FAST, SANITIZED
 from opbook.devices.cpu.lower import COMPILED_AS, Lowering
-from opbook.devices.cpu.pipeline import jit
+from opbook.devices.cpu.pipeline import compile_for, jit
+
+# It is set during a check, whose builds are sanitized: serial, with races found.
+seconds_allowed: ContextVar[float | None] = ContextVar("seconds_allowed", default=None)
+
+# A CompileResult for each text, build and signature, or None if that signature does not compile.
+_results: dict[Hashable, Any] = {}
 
 
 class Program:
-    """One build of a kernel, checked or not, with a specialisation for each kind of arguments."""
+    """One build of a kernel, with a specialisation for each kind of arguments."""
 
-    def __init__(self, kernel: Kernel, checked: bool, threaded: bool) -> None:
-        self._kernel, self._checked = kernel, checked
-        self._sources: list[Source] = []
+    def __init__(self, kernel: Definition, text: store.Text, build: str, threaded: bool) -> None:
+        self._kernel, self._text, self._build, self._threaded = kernel, text, build, threaded
+        self._sites: list[Site] = []
+        self._first_sites: dict[FunctionType, int] = {}
+        self._lowerings: list[Lowering] = []
         self._dispatchers: dict[tuple[FunctionType, bool, bool], Any] = {}
         self._entries: dict[Hashable, Any] = {}
-        self._has_threads = False
-        self.dispatcher = self._dispatcher(kernel, threaded, from_python=True)
+        self._dispatcher(kernel, threaded, from_python=True)
+        self._catches = any(lowering.catches for lowering in self._lowerings)
+        self._any_format = build == SANITIZED and text.portable and not any(low.sees_format for low in self._lowerings)
 
     def __call__(self, *args: Any) -> Any:
-        entry = self.specialise(*args)
-        if not self._checked:
-            return entry(*args)
-        try:
-            with guards.raising_faults():
-                return entry(*args)
-        except SystemError as error:  # how Numba wraps an error that was raised on another thread
-            raise error.__cause__ or error from None
+        if self._build == FAST:
+            return self.specialise(*args)(*args)
+        if self._any_format and (words := AnyFormat(args)).is_possible and (entry := self._for_any_format(words)):
+            runtime.variable("opbook_format")[0] = words.format
+            run = partial(words.call, entry)
+        else:
+            run = partial(self.specialise(*args), *args)
+        with runtime.raising_faults(self._sites, args, seconds_allowed.get(), self._catches):
+            return run()
 
     def specialise(self, *args: Any) -> Any:
         """The machine code for arguments like these. It trusts its caller to pass only such."""
-        key = tuple(map(_kind, args))
+        key = tuple(map(kind_of, args))
         if key not in self._entries:
-            self._entries[key] = self._compile(args)
+            signature = tuple(map(numba_type, self._kernel.bind(*args)))
+            try:
+                self._entries[key] = self._result(signature, partial(self.compile, signature)).entry_point
+            except Fault as fault:
+                self._entries[key] = fault
         entry = self._entries[key]
         if isinstance(entry, Fault):
             raise Fault(*entry.args)
         return entry
 
-    def _compile(self, args: tuple[Any, ...]) -> Any:
-        signature = tuple(map(numba_type, self._kernel.bind(*args)))
-        dtypes = [a.dtype.name for a in args if isinstance(a, np.ndarray) and a.dtype.kind != "i"]
-        progress.step(" for ".join([f"compiling {self._kernel.__name__}", *dtypes[:1]]))
-        # Numba raises built-in errors as well as its own.
-        with warnings.catch_warnings(action="ignore"), _collector_paused():
-            try:
-                return self.dispatcher.compile(signature)
-            except Exception as error:
-                threaded_error = error
-            if not self._has_threads:
-                return compile_fault(threaded_error, self._sources)
-            try:
-                entry = self._dispatcher(self._kernel, threaded=False, from_python=True).compile(signature)
-            except Exception as error:
-                return compile_fault(error, self._sources)
-        # Some right loops are beyond Numba's analysis of threads, and that must not cost a student the points.
-        reason = compile_fault(threaded_error, self._sources).message
-        warnings.warn(f"{self._kernel.__name__} runs on one thread. {reason}", stacklevel=4)
-        return entry
+    def _for_any_format(self, words: AnyFormat) -> Any:
+        """The machine code that serves f32, f16 and bf16 alike, if the kernel treats them alike."""
 
-    def _dispatcher(self, kernel: Kernel, threaded: bool, from_python: bool = False) -> Any:
+        def attempt() -> Any:
+            try:
+                return self.compile(signature)
+            except Fault:  # each format's own build will say why, if it fails too
+                return None
+
+        result = self._result(signature := words.signature(), attempt)
+        return result and result.entry_point
+
+    def _result(self, signature: tuple[Any, ...], build: Callable[[], Any]) -> Any:
+        key = self._text.digest, self._build, self._threaded, signature
+        if key not in _results:
+            if self._build != FAST:
+                runtime.load()
+            _results[key] = store.kept((*key[:-1], str(signature)), build) if self._text.portable else build()
+            progress.step("running your answer")
+        return _results[key]
+
+    def compile(self, signature: tuple[Any, ...]) -> Any:
+        progress.step(f"compiling {self._kernel.__name__}")
+        try:
+            return compile_for(self._dispatcher(self._kernel, self._threaded, from_python=True), signature)
+        except Exception as error:
+            fault = compile_fault(error, self._build, self._sites)
+        if not any(lowering.has_threads for lowering in self._lowerings):
+            raise fault
+        try:
+            result = compile_for(self._dispatcher(self._kernel, threaded=False, from_python=True), signature)
+        except Exception as error:
+            raise compile_fault(error, self._build, self._sites) from None
+        # Some right loops are beyond Numba's analysis of threads, and must still run.
+        warnings.warn(f"{self._kernel.__name__} runs on one thread. {fault.message}", stacklevel=2)
+        return result
+
+    def _dispatcher(self, kernel: Definition, threaded: bool, from_python: bool = False) -> Any:
         key = kernel.function, threaded, from_python
         if key in self._dispatchers:
             return self._dispatchers[key]
         if kernel.source:
-            self._sources.append(kernel.source)
-            lowering = Lowering(kernel.source, self._checked, threaded)
-            function, helpers = lowering.rewrite(), lowering.helpers
-            self._has_threads |= lowering.has_threads
-            self._dispatchers[key] = jit(function, lowering.has_threads, from_python, boundscheck=False)
+            # Each function's sites are numbered once, so that cached code and this process agree on them.
+            first = self._first_sites.setdefault(kernel.function, len(self._sites) + 1)
+            lowering = Lowering(kernel.source, self._build, threaded, first, is_helper=not from_python)
+            function, helpers, threads = lowering.rewrite(), lowering.helpers, lowering.has_threads
+            self._sites[first - 1 : first - 1 + len(lowering.sites)] = lowering.sites
+            self._lowerings.append(lowering)
         else:
-            function, helpers = _without_source(kernel.function)
-            self._dispatchers[key] = jit(function, False, from_python, boundscheck=self._checked)
+            function, helpers, threads = *_without_source(kernel.function), False
+        # The entry's symbol must differ from that of any other cached code.
+        function.__qualname__ = f"{kernel.__name__}_{self._build[1]}{self._threaded:d}{self._text.digest}"
+        self._dispatchers[key] = jit(function, threads, from_python, not kernel.source and self._build != FAST)
         # Bound last, so that a kernel can call itself.
         function.__globals__.update({name: self._dispatcher(*helper) for name, helper in helpers.items()})
         return self._dispatchers[key]
 
 
-def _without_source(function: FunctionType) -> tuple[FunctionType, dict[str, tuple[Kernel, bool]]]:
+def _without_source(function: FunctionType) -> tuple[FunctionType, dict[str, tuple[Definition, bool]]]:
     """With no tree to rewrite, a kernel runs on one thread under Numba's own bounds check."""
     used = {name: value for name, value in function.__globals__.items() if name in function.__code__.co_names}
     names = {name: range if is_prange(value) else COMPILED_AS.get(id(value), value) for name, value in used.items()}
-    helpers = {name: (helper, False) for name, value in used.items() if (helper := as_kernel(value))}
+    helpers = {name: (helper, False) for name, value in used.items() if (helper := as_helper(value))}
     return FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__), helpers
 
 
 _programs: dict[Hashable, Program] = {}
 
 
-def program(kernel: Kernel, checked: bool, threaded: bool = True) -> Program:
+def program(kernel: Definition, checked: bool, threaded: bool = True) -> Program:
     """Running a cell again makes a new Kernel, so programs are kept by what they were made from."""
-    key = _version(kernel, ()), checked, threaded
+    build = CHECKED if checked else FAST
+    if checked and seconds_allowed.get() is not None and kernel.source:
+        build = SANITIZED
+    text = store.Text(kernel)
+    key = text.digest, *text.places, build, threaded
     if key not in _programs:
-        _programs[key] = Program(kernel, checked, threaded)
+        _programs[key] = Program(kernel, text, build, threaded)
     return _programs[key]
-
-
-def _version(kernel: Kernel, callers: tuple[FunctionType, ...]) -> Hashable:
-    if kernel.source is None:
-        return kernel.function
-    if kernel.function in callers:
-        return callers.index(kernel.function)
-    used: list[Hashable] = []
-    for _, value in kernel.source.uses():
-        if helper := as_kernel(value):
-            used.append(_version(helper, (*callers, kernel.function)))
-        elif isinstance(value, np.ndarray):  # Numba freezes a global's contents into the code
-            used.append((value.dtype, value.shape, value.tobytes()))
-        else:
-            used.append(repr(value))
-    return kernel.source.fingerprint, repr(kernel.function.__defaults__), tuple(used)
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Numba makes so many objects that Python would spend a tenth of the time looking for cycles."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-def _kind(argument: Any) -> Any:
-    if isinstance(argument, np.ndarray):
-        flags = argument.flags
-        return argument.dtype, argument.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
-    return tuple(map(_kind, argument)) if isinstance(argument, tuple) else type(argument)
-
-
-def numba_type(argument: Any) -> Any:
-    if isinstance(argument, np.ndarray) and argument.dtype in HALVES:
-        return numba.typeof(argument.view(np.uint16)).copy(dtype=HALVES[argument.dtype])
-    if isinstance(argument, tuple):
-        return numba.types.BaseTuple.from_types([numba_type(item) for item in argument])
-    half = isinstance(argument, np.generic) and argument.dtype in HALVES
-    if half or not (argument is None or isinstance(argument, np.ndarray | np.generic | int | float)):
-        advice = "pass f32(value)" if half else "it takes NumPy arrays, numbers and None"
-        raise Fault("compile", f"a kernel cannot be given a {type(argument).__name__}: {advice}")
-    return numba.typeof(argument)

@@ -14,12 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from opbook.core.dtypes import comes_from_poison, poisoned
+from opbook.core.dtypes import comes_from_poison, f32, poisoned
 from opbook.core.errors import Fault
+from opbook.core.messages import Message
 from opbook.core.source import Rewriter, Site, Source, students_line
-from opbook.devices.cpu.indexing import bad_index, indexes_memory
-from opbook.devices.cpu.kernel import Kernel, as_kernel, is_prange
-from opbook.devices.cpu.sharing import private_names
+from opbook.devices.cpu import faults
+from opbook.devices.cpu.definition import Definition, as_helper, is_prange
+from opbook.devices.cpu.sharing import private_names, shared_names
+
+_INTEGERS, _CONTAINERS = (int, np.integer), (np.ndarray, list)
 
 
 class OutOfSteps(Exception):
@@ -48,7 +51,7 @@ class Tracer:
         # Holding every container keeps its address from being used again by another.
         self._addresses: dict[int, tuple[Any, int]] = {}
 
-    def run(self, kernel: Kernel, args: Iterable[Any], inputs: dict[str, np.ndarray] | None = None) -> Any:
+    def run(self, kernel: Definition, args: Iterable[Any], inputs: dict[str, np.ndarray] | None = None) -> Any:
         """The first fault of each kind is left in `faults`. Any other error is the kernel's own."""
         self.faults, self._addresses, self._loops = [], {}, []
         self._inputs = {name: byte_bounds(array) for name, array in (inputs or {}).items()}
@@ -61,7 +64,7 @@ class Tracer:
             self._note(self._unbound(error))
         return None
 
-    def function(self, kernel: Kernel) -> FunctionType:
+    def function(self, kernel: Definition) -> FunctionType:
         if kernel.source is None:
             return kernel.function
         if kernel.function not in self._functions:
@@ -72,17 +75,27 @@ class Tracer:
         """A race takes two iterations."""
         return all(count >= 2 for count in self.iterations.values())
 
-    def step(self) -> None:
-        self.steps_left -= 1
+    def step(self, cost: float = 1) -> None:
+        self.steps_left -= cost
         if self.steps_left < 0:
             raise OutOfSteps
+
+    def paced(self, items: Iterable[Any]) -> Iterator[Any]:
+        """A loop that touches no memory must use up the allowance too."""
+        for item in items:
+            self.step(1 / 16)
+            yield item
+
+    def call(self, helper: Definition, /, *args: Any, **kwargs: Any) -> Any:
+        self.step(1 / 16)
+        return self.function(helper)(*args, **kwargs)
 
     def prange(self, site: Site, *bounds: int) -> Iterator[int]:
         loop = _Loop(site)
         running = self._loops
         running.append(loop)
         try:
-            for finished, loop.iteration in enumerate(range(*bounds), 1):
+            for finished, loop.iteration in enumerate(self.paced(range(*bounds)), 1):
                 yield loop.iteration
                 self.iterations[site] = max(self.iterations[site], finished)
         finally:
@@ -92,19 +105,20 @@ class Tracer:
         self._private |= {(function, name): loop for name in names}
 
     def watch(self, container: Any, site: Site) -> Any:
-        return _Watched(self, container, site) if isinstance(container, np.ndarray | list) else container
+        return _Watched(self, container, site) if isinstance(container, _CONTAINERS) else container
 
     def read(self, container: Any, index: Any, site: Site) -> Any:
         address = self._locate(container, index, site)
         value = container[index]
         if address is None:
             return value
-        if isinstance(value, np.generic) and comes_from_poison(value):
-            self._note(site.fault("uninitialized", f"{_element(site, index)} is read before anything is stored in it"))
+        if isinstance(value, np.generic) and (value != value or value.dtype.kind == "i") and comes_from_poison(value):
+            message = Message("{element} is read before anything is stored in it", element=_element(site, index))
+            self._note(site.fault("uninitialized", message))
         for loop in self._loops:
             loop.readers.setdefault(address, loop.iteration)
             if (other := loop.writers.get(address, loop.iteration)) != loop.iteration:
-                self._race(loop, other, site, f"share {_element(site, index)}: one writes it, one reads it")
+                self._race(loop, other, site, index, faults.WRITE_THEN_READ)
         return value
 
     def write(self, container: Any, index: Any, value: Any, site: Site) -> None:
@@ -112,12 +126,13 @@ class Tracer:
         for address in [first] if first is not None else self._every_address(container, index):
             for name, (low, high) in self._inputs.items():
                 if low <= address < high:
-                    self._note(site.fault("input-modified", f"this stores into {name}, which is an input"))
+                    message = Message("this stores into {name}, which is an input", name=name)
+                    self._note(site.fault("input-modified", message))
             for loop in self._loops:
                 if (other := loop.writers.setdefault(address, loop.iteration)) != loop.iteration:
-                    self._race(loop, other, site, f"both write {_element(site, index)}")
+                    self._race(loop, other, site, index, faults.BOTH_WRITE)
                 elif (other := loop.readers.get(address, loop.iteration)) != loop.iteration:
-                    self._race(loop, other, site, f"share {_element(site, index)}: one reads it, one writes it")
+                    self._race(loop, other, site, index, faults.READ_THEN_WRITE)
         container[index] = value
 
     def _locate(self, container: Any, index: Any, site: Site) -> int | None:
@@ -128,9 +143,9 @@ class Tracer:
         parts = index if isinstance(index, tuple) else (index,)
         address, integers = self._base(container), 0
         for axis, (part, size) in enumerate(zip(parts, shape, strict=False)):
-            if isinstance(part, int | np.integer):
+            if isinstance(part, _INTEGERS):
                 if not 0 <= part < size:
-                    raise bad_index(site, axis, int(part), size)
+                    raise faults.bad_index(site, axis, int(part), size)
                 address, integers = address + int(part) * strides[axis], integers + 1
             elif not isinstance(part, slice):
                 return None
@@ -152,12 +167,8 @@ class Tracer:
         self.steps_left -= offsets.size // 4
         return (offsets + self._base(container)).ravel().tolist()
 
-    def _race(self, loop: _Loop, other: int, site: Site, clash: str) -> None:
-        message = (
-            f"iterations {other} and {loop.iteration} of the prange on line {loop.site.line} {clash}. "
-            "They may run at the same time. Is the index right, and has each iteration scratch of its own?"
-        )
-        self._note(site.fault("race", message))
+    def _race(self, loop: _Loop, other: int, site: Site, index: Any, clash: str) -> None:
+        self._note(faults.race(site, loop.site, other, loop.iteration, Message(clash, element=_element(site, index))))
 
     def _unbound(self, error: UnboundLocalError) -> Fault:
         name = re.findall(r"'(\w+)'", str(error))[0]
@@ -165,13 +176,7 @@ class Tracer:
         while frame and frame.tb_next:
             frame = frame.tb_next
         loop = self._private.get((frame.tb_frame.f_code.co_name if frame else "", name))
-        if loop is None:
-            return Fault("uninitialized", f"{name} is read before it has a value", *students_line(error))
-        message = (
-            f"the iterations of the prange on line {loop.line} all assign {name}, and this line needs a value "
-            "from outside its own iteration. Set it inside the loop, or use range"
-        )
-        return Fault("race", message, *students_line(error))
+        return faults.unset_variable(name, loop, *students_line(error))
 
     def _note(self, fault: Fault) -> None:
         if all(known.kind != fault.kind for known in self.faults):
@@ -201,8 +206,10 @@ class _Tracing(Rewriter):
 
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
         value = self.resolve(node)
-        if helper := as_kernel(value):
-            return self.provide(ast.unparse(node), lambda *a, **k: self.tracer.function(helper)(*a, **k))
+        if helper := as_helper(value):
+            return self.provide(ast.unparse(node), lambda *a, **k: self.tracer.call(helper, *a, **k))
+        if value is f32:  # which is slow only because it silences a warning, as `run` has done
+            return self.provide("f32", np.float32)
         if value is np.empty:
             return self.provide("empty", lambda shape, dtype=float: poisoned(shape, dtype))
         if value is np.empty_like:
@@ -219,7 +226,8 @@ class _Tracing(Rewriter):
     visit_Attribute = visit_Name
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        if indexes_memory(node):
+        # `x.shape[-1]` is ordinary Python.
+        if not (isinstance(node.value, ast.Attribute) and node.value.attr in ("shape", "strides")):
             node.value, node.slice = self._watch(node), self.visit(node.slice)
         return node
 
@@ -228,12 +236,17 @@ class _Tracing(Rewriter):
         node.body.insert(0, ast.copy_location(ast.Expr(self.call("step", self.tracer.step)), node))
         return node
 
+    def visit_comprehension(self, node: ast.comprehension | ast.For) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = ast.copy_location(self.call("paced", self.tracer.paced, node.iter), node.iter)
+        return node
+
     def visit_For(self, node: ast.For) -> ast.AST | list[ast.stmt]:
         head = node.iter
         if not (isinstance(head, ast.Call) and is_prange(self.resolve(head.func))):
-            return self.generic_visit(node)
+            return self.visit_comprehension(node)
         site, names = self.site(node), private_names(node)
-        self.tracer.keep_private(self.source.tree.name, names & self._named_outside(node), site)
+        self.tracer.keep_private(self.source.tree.name, shared_names(self.tree, node), site)
         self.tracer.iterations.setdefault(site, 0)
         self.generic_visit(node)
         node.iter = self.call("prange", self.tracer.prange, self._constant(site), *head.args)
@@ -243,11 +256,6 @@ class _Tracing(Rewriter):
             ast.copy_location(part, head)
         node.body = [*forget, *node.body]
         return [node, *forget]
-
-    def _named_outside(self, loop: ast.For) -> set[str]:
-        inside = range(loop.lineno, (loop.end_lineno or loop.lineno) + 1)
-        nodes = [node for node in ast.walk(self.source.tree) if isinstance(node, ast.Name | ast.arg)]
-        return {node.id if isinstance(node, ast.Name) else node.arg for node in nodes if node.lineno not in inside}
 
     def _watch(self, node: ast.Subscript | ast.Attribute) -> ast.expr:
         site = self._constant(self.site(node, node.value))
@@ -274,4 +282,4 @@ def _never_raising(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _element(site: Site, index: Any) -> str:
     parts = index if isinstance(index, tuple) else (index,)
-    return f"{site.expression}[{', '.join(str(p) if isinstance(p, int | np.integer) else ':' for p in parts)}]"
+    return f"{site.expression}[{', '.join(str(p) if isinstance(p, _INTEGERS) else ':' for p in parts)}]"

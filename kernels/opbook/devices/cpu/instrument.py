@@ -1,0 +1,71 @@
+"""Adds calls of runtime.ll to a kernel's LLVM code, once Numba's library routines have been linked into it.
+
+llvmlite cannot edit a parsed module, so this works on its text.
+"""
+
+import re
+
+_DECLARATIONS = """
+declare i64 @opbook_limit(i64, i64)
+declare void @opbook_new_buffer(ptr, i64)
+declare void @opbook_new_bytes(ptr, i64)
+declare void @opbook_access(ptr, i64)
+declare void @opbook_access_bytes(ptr, i64, i64)
+"""
+_NAME = r'(?:%[-\w.$]+|%"[^"]+")'
+_ALLOCATION = re.compile(
+    rf"^  (?P<result>{_NAME}) = (?P<call>.*@NRT_(?P<function>MemInfo_(?:alloc|new_varsize|varsize_(?:re)?alloc)\w*|Allocate)"
+    rf"\((?:ptr [^,]*, )?)i64 (?:noundef )?(?P<size>{_NAME}|-?\d+)(?P<rest>.*)$",
+    re.MULTILINE,
+)
+_ACCESS = re.compile(
+    rf"^  (?:{_NAME} = load|(?P<store>store)) (?!atomic)(?P<vector><\d+ x \w+>)?.*, ptr (?P<address>{_NAME}), align.*$",
+    re.MULTILINE,
+)
+_BLOCK_ACCESS = re.compile(
+    rf"^  .*call void @llvm\.mem(?:cpy|move|set)\.[\w.]*i64\(ptr [^,]*?(?P<target>{_NAME}), "
+    rf"(?:ptr [^,]*?(?P<source>{_NAME})|.*?), i64 (?P<size>{_NAME}|\d+), i1.*$",
+    re.MULTILINE,
+)
+_UNRESOLVED = re.compile(r'^(@"?\.numba\.unresolved\$([^" ]+)"?) = external .*$', re.MULTILINE)
+
+
+def instrumented(code: str, accesses: bool) -> str:
+    """`code` with a limit on each allocation and, with `accesses`, every load and store shown to shadow memory."""
+    if accesses:
+        code = _BLOCK_ACCESS.sub(_block_access, _ACCESS.sub(_access, code))
+    return _UNRESOLVED.sub(_resolved, _ALLOCATION.sub(_allocation, code)) + _DECLARATIONS
+
+
+def _allocation(found: re.Match[str]) -> str:
+    result, size, function = found["result"], found["size"], found["function"]
+    limited = f"%opbook.size.{found.start()}"
+    # A list that grows gets more room, so that the monitor stops its loop first.
+    rooms = 2 if "realloc" in function else 1
+    note = "bytes" if function.startswith(("Allocate", "MemInfo_varsize")) else "buffer"
+    return (
+        f"  {limited} = call i64 @opbook_limit(i64 {size}, i64 {rooms})\n"
+        f"  {result} = {found['call']}i64 {limited}{found['rest']}\n"
+        f"  call void @opbook_new_{note}(ptr {result}, i64 {size})"
+    )
+
+
+def _access(found: re.Match[str]) -> str:
+    address, how = found["address"], int(bool(found["store"]))
+    if found["vector"]:
+        size = f"ptrtoint (ptr getelementptr ({found['vector']}, ptr null, i32 1) to i64)"
+        return f"  call void @opbook_access_bytes(ptr {address}, i64 {size}, i64 {how})\n{found[0]}"
+    return f"  call void @opbook_access(ptr {address}, i64 {how})\n{found[0]}"
+
+
+def _block_access(found: re.Match[str]) -> str:
+    sides = [(how, found[side]) for how, side in enumerate(("source", "target")) if found[side]]
+    calls = [f"  call void @opbook_access_bytes(ptr {at}, i64 {found['size']}, i64 {how})" for how, at in sides]
+    return "\n".join([*calls, found[0]])
+
+
+def _resolved(found: re.Match[str]) -> str:
+    """Numba leaves a call between mutually recursive functions to be filled in by the process that compiled them."""
+    if not re.search(rf'^define .*@"?{re.escape(found[2])}"?\(', found.string, re.MULTILINE):
+        return found[0]
+    return f'{found[1]} = internal constant ptr @"{found[2]}"'
