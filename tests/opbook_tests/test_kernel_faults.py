@@ -180,7 +180,7 @@ RACES = [
     "for a in prange(len(x)):\n    x[a % 90_000] = 1  # race",
     "for b in prange(2):\n    np.exp(x, x)  # race",
     "for c in prange(2):\n    x += 1  # race",
-    "for d in prange(len(x)):\n    if d == 0:\n        x[9] = 1\n    if d == 90_000:\n        x[d] = x.copy()[0]  # race",
+    "for d in prange(len(x)):\n    x[d] = 1\n    if d == 90_000:\n        x[d] = x.copy()[0]  # race",
     "for e in prange(len(x)):\n    for value in x[: e // 90_000]:  # race\n        pass\n    x[e] = 1",
     "items = [0]\nfor f in prange(2):\n    items.append(f)  # race",
     "last = 0\nfor g in prange(len(x)):\n    if g < 90_000:\n        last = g\n    x[g] = last  # race",

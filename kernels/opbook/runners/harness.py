@@ -1,4 +1,4 @@
-"""Runs a student's kernel: compiled, with its indices and races checked, on every case, and traced on the small ones."""
+"""Runs a student's kernel: compiled and sanitized on every case, and traced as plain Python on the small ones."""
 
 import math
 from collections import defaultdict
@@ -46,7 +46,9 @@ def observe(kernel: Kernel, inputs: Any) -> dict[str, Any]:
 
 def trace(kernel: Kernel, inputs: dict[int, Any]) -> tuple[dict[int, list[Fault]], list[Fault]]:
     """The faults that plain Python finds, by case. Then the error, if any, that kept it from every prange."""
-    tracer, faults, errors = Tracer(), {}, []
+    tracer = Tracer()
+    faults: dict[int, list[Fault]] = {}
+    errors: list[Fault] = []
     spent: dict[str, float] = defaultdict(float)
     for number, one in inputs.items():
         # Each dtype has like shapes, so after a clean trace of one the others have little to show.

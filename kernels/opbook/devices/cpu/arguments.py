@@ -13,7 +13,7 @@ from opbook.core.messages import Message
 from opbook.devices.cpu.halves import ANY_FORMAT, FORMATS, HALVES
 
 
-def kind_of(argument: Any) -> Hashable:
+def kind_of(argument: Any) -> Any:
     """A key that is quicker to find than the type, and tells as much."""
     if isinstance(argument, np.ndarray):
         flags = argument.flags

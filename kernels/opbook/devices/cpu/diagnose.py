@@ -13,6 +13,7 @@ from opbook.core.source import Site
 _HALF = r"(?<!array\()\b(?P<dtype>b?f16)\b"
 _STORE = r"setitem\(.*array\((?P<dtype>b?f16)\b.*, (?:float|int|uint|bool|Literal)[^,]*\)$"
 
+_TOO_MANY_INDICES = "there are more indices than the array has axes"
 _WHOLE_ARRAYS = "16-bit arrays have no arithmetic. Loop over the elements, and read each with f32(...)"
 
 # The first pattern found in Numba's complaint chooses the advice.
@@ -48,7 +49,7 @@ _ADVICE = [
         r"tuple length.*expected (?P<wanted>\d+), got (?P<axes>\d+)",
         "this line unpacks {wanted} sizes, but the array has {axes} axes",
     ),
-    (r"etitem\((?:float|int|uint|b?f16)|cannot index array", "there are more indices than the array has axes"),
+    (r"etitem\((?:float|int|uint|b?f16)", _TOO_MANY_INDICES),
     (r"'NoneType' object has no attribute 'args'", _WHOLE_ARRAYS),
     (r"widen\(.*array", "f32() takes one element, not an array. Loop over the elements"),
     (r"narrow\(", "cast(array, value) takes the array that you store into, then one number"),
@@ -69,13 +70,23 @@ def compile_fault(error: Exception, filename: str, sites: list[Site]) -> Fault:
     return Fault("compile", message)
 
 
+def _has_too_many_indices(complaint: str) -> bool:
+    plain = re.sub(r"Literal\[\w+\]\([^)]*\)", "int", complaint)
+    if not (found := re.search(r"etitem\((?:readonly )?array\(\w+, (\d+)d, \w\), \w*Tuple\(([^()]*?)(?: x (\d+))?\)", plain)):
+        return False
+    axes, parts, repeats = found.groups()
+    return sum(part not in ("none", "...") for part in parts.split(", ")) * int(repeats or 1) > int(axes)
+
+
 def _advice(complaint: str) -> Text:
+    if _has_too_many_indices(complaint):
+        return _TOO_MANY_INDICES
     for pattern, advice in _ADVICE:
         if found := re.search(pattern, complaint):
             fields: dict[str, Text] = dict(found.groupdict())
             if "dtype" in fields:
                 fields["a_dtype"] = Message("an f16" if fields["dtype"] == "f16" else "a bf16")
-            return Message(advice, id="", **fields)
+            return Message(advice, **fields)
     return Message("Numba cannot compile this: {complaint}", complaint=complaint[:300])
 
 

@@ -14,7 +14,8 @@ declare void @opbook_access_bytes(ptr, i64, i64)
 """
 _NAME = r'(?:%[-\w.$]+|%"[^"]+")'
 _ALLOCATION = re.compile(
-    rf"^  (?P<result>{_NAME}) = (?P<call>.*@NRT_(?P<function>MemInfo_(?:alloc|new_varsize|varsize_(?:re)?alloc)\w*|Allocate)"
+    rf"^  (?P<result>{_NAME}) = (?P<call>.*@NRT_"
+    r"(?P<function>MemInfo_(?:alloc|new_varsize|varsize_(?:re)?alloc)\w*|Allocate)"
     rf"\((?:ptr [^,]*, )?)i64 (?:noundef )?(?P<size>{_NAME}|-?\d+)(?P<rest>.*)$",
     re.MULTILINE,
 )
@@ -27,14 +28,13 @@ _BLOCK_ACCESS = re.compile(
     rf"(?:ptr [^,]*?(?P<source>{_NAME})|.*?), i64 (?P<size>{_NAME}|\d+), i1.*$",
     re.MULTILINE,
 )
-_UNRESOLVED = re.compile(r'^(@"?\.numba\.unresolved\$([^" ]+)"?) = external .*$', re.MULTILINE)
 
 
 def instrumented(code: str, accesses: bool) -> str:
     """`code` with a limit on each allocation and, with `accesses`, every load and store shown to shadow memory."""
     if accesses:
         code = _BLOCK_ACCESS.sub(_block_access, _ACCESS.sub(_access, code))
-    return _UNRESOLVED.sub(_resolved, _ALLOCATION.sub(_allocation, code)) + _DECLARATIONS
+    return _ALLOCATION.sub(_allocation, code) + _DECLARATIONS
 
 
 def _allocation(found: re.Match[str]) -> str:
@@ -62,10 +62,3 @@ def _block_access(found: re.Match[str]) -> str:
     sides = [(how, found[side]) for how, side in enumerate(("source", "target")) if found[side]]
     calls = [f"  call void @opbook_access_bytes(ptr {at}, i64 {found['size']}, i64 {how})" for how, at in sides]
     return "\n".join([*calls, found[0]])
-
-
-def _resolved(found: re.Match[str]) -> str:
-    """Numba leaves a call between mutually recursive functions to be filled in by the process that compiled them."""
-    if not re.search(rf'^define .*@"?{re.escape(found[2])}"?\(', found.string, re.MULTILINE):
-        return found[0]
-    return f'{found[1]} = internal constant ptr @"{found[2]}"'

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import warnings
+import weakref
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -20,6 +21,9 @@ from opbook.devices.cpu.guards import CHECKED, SANITIZED
 from opbook.devices.cpu.instrument import instrumented
 
 _AUTOMATIC = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
+_UNRESOLVED = ".numba.unresolved$"
+
+_helpers: weakref.WeakSet[Any] = weakref.WeakSet()  # the library of each
 
 
 class _Linkable(JITCodeLibrary):
@@ -44,6 +48,28 @@ class _Linkable(JITCodeLibrary):
 class _Fast(JITCodeLibrary):
     """A whole kernel, with its entry from Python."""
 
+    _final_module: Any
+
+    def _optimize_final_module(self) -> None:
+        self._link_recursive_calls()
+        self._optimize()
+
+    def _optimize(self) -> None:
+        super()._optimize_final_module()
+
+    def _link_recursive_calls(self) -> None:
+        """Numba leaves a call between mutually recursive functions to be filled in by the process that compiled it."""
+        module = self._final_module
+        while missing := [v.name for v in module.global_variables if v.is_declaration and _UNRESOLVED in v.name]:
+            name = missing[0].removeprefix(_UNRESOLVED)
+            module.link_in(llvm.parse_assembly(f'@"{missing[0]}" = constant ptr @"{name}"\ndeclare void @"{name}"()'))
+            for library in _helpers:
+                if library._finalized and any(function.name == name for function in library.get_defined_functions()):
+                    module.link_in(library._get_module_for_linking(), preserve=True)
+        for variable in module.global_variables:
+            if _UNRESOLVED in variable.name:
+                variable.linkage = "internal"
+
     def _finalize_final_module(self) -> None:
         self._hide_functions()
         super()._finalize_final_module()
@@ -59,9 +85,9 @@ class _Fast(JITCodeLibrary):
 
 
 class _Checked(_Fast):
-    def _optimize_final_module(self) -> None:
+    def _optimize(self) -> None:
         self._instrument(accesses=False)
-        super()._optimize_final_module()
+        super()._optimize()
 
 
 class _Sanitized(_Fast):
@@ -69,7 +95,7 @@ class _Sanitized(_Fast):
 
     _optimize_functions = _Linkable._optimize_functions
 
-    def _optimize_final_module(self) -> None:
+    def _optimize(self) -> None:
         # This leaves few loads and stores but those of elements.
         self._run("sroa", "dead_code_elimination", "simplify_cfg")
         self._instrument(accesses=True)
@@ -98,9 +124,13 @@ def _quick_machine() -> Any:
 class _Compiler(Compiler):
     def define_pipelines(self) -> Any:
         state = self.state
-        if not state.flags.no_cpython_wrapper:
+        codegen, name = state.targetctx.codegen(), state.func_id.func_qualname
+        if state.flags.no_cpython_wrapper:
+            state.library = codegen.create_library(name)
+            _helpers.add(state.library)
+        else:
             kind = {CHECKED: _Checked, SANITIZED: _Sanitized}.get(state.func_id.filename, _Fast)
-            state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
+            state.library = kind(codegen, name)
             state.library.enable_object_caching()
         (pipeline,) = super().define_pipelines()
         if state.flags.auto_parallel.enabled:

@@ -46,6 +46,7 @@ class Text:
             return [self._describe(item) for item in value]
         if value is None or type(value) in (bool, int, float, str) or isinstance(value, np.generic | np.dtype | DType):
             return type(value).__name__, str(value)
+        found: Any
         if isinstance(value, ModuleType):
             module, name, found = value.__name__, "", value
         else:
@@ -90,10 +91,8 @@ def kept(key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
 
 
 def _pack(result: Any) -> bytes:
-    if result:
-        names = [variable.name for variable in result.library._final_module.global_variables if variable.is_declaration]
-        if result.library.has_dynamic_globals or any(name.startswith(".numba.unresolved") for name in names):
-            raise pickle.PicklingError("the code holds an address in this process")
+    if result and result.library.has_dynamic_globals:
+        raise pickle.PicklingError("the code holds an address in this process")
     data = serialize.dumps(result and result._replace(type_annotation="")._reduce())
     return _digest(data) + data
 
