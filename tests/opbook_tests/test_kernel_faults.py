@@ -108,6 +108,12 @@ def test_faults_in_one_iteration_of_a_prange():
     k(np.zeros(8), 0)
 
 
+@pytest.mark.usefixtures("_each_build")
+def test_a_compile_error_has_its_line():
+    fault = fault_of(define("x[0, 0] = 1"), np.zeros(2), 0)
+    assert (fault.kind, fault.code) == ("compile", "x[0, 0] = 1")
+
+
 def test_strides_cannot_be_made_up():
     k = define("np.lib.stride_tricks.as_strided(x, (2,), (1 << 40,))[1] = 1")
     assert fault_of(k, np.zeros(2), 0).kind == "compile"

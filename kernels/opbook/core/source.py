@@ -5,6 +5,7 @@ import builtins
 import contextlib
 import copy
 import inspect
+import linecache
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,7 +37,12 @@ class Source:
 
     def __init__(self, function: FunctionType) -> None:
         self.function = function
-        self._lines, self._first = inspect.getsourcelines(function.__code__)
+        # inspect.getsourcelines would first search every imported module for one with this file name.
+        filename, self._first = function.__code__.co_filename, function.__code__.co_firstlineno
+        linecache.checkcache(filename)
+        if not (rest := linecache.getlines(filename, function.__globals__)[self._first - 1 :]):
+            raise OSError(f"{function.__name__} has no source")
+        self._lines = inspect.getblock(rest)
         # Inside an `if`, an indented definition parses with no dedenting, which would break on strings.
         indented = self._lines[0][0].isspace()
         try:
@@ -80,8 +86,12 @@ class Source:
         return UNKNOWN
 
     @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return list(ast.walk(self.tree))
+
+    @cached_property
     def _references(self) -> list[ast.Name | ast.Attribute]:
-        return [node for node in ast.walk(self.tree) if isinstance(node, ast.Name | ast.Attribute)]
+        return [node for node in self.nodes if isinstance(node, ast.Name | ast.Attribute)]
 
     def uses(self) -> Iterator[tuple[ast.expr, Any]]:
         """Each mention of something from outside the function, with its present value."""

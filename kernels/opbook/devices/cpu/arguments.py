@@ -46,7 +46,8 @@ class AnyFormat:
         self._arrays = {at: a for at, a in enumerate(args) if isinstance(a, np.ndarray) and dtype and a.dtype == dtype}
         # A copy must behave as its original does, in its layout and in what it shares with the other arguments.
         self.is_possible = (
-            not any(isinstance(argument, tuple) for argument in args)
+            bool(self._arrays)
+            and not any(isinstance(argument, tuple) for argument in args)
             and all(array.flags.c_contiguous and array.ndim for array in self._arrays.values())
             and all(
                 not np.may_share_memory(a, b) or _extent(a) == _extent(b) for a, b in itertools.combinations(arrays, 2)

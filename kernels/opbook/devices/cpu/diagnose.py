@@ -3,6 +3,7 @@
 import re
 import traceback
 from collections.abc import Iterator
+from typing import Any
 
 from numba.core.ir import Loc
 
@@ -72,7 +73,9 @@ def compile_fault(error: Exception, filename: str, sites: list[Site]) -> Fault:
 
 def _has_too_many_indices(complaint: str) -> bool:
     plain = re.sub(r"Literal\[\w+\]\([^)]*\)", "int", complaint)
-    if not (found := re.search(r"etitem\((?:readonly )?array\(\w+, (\d+)d, \w\), \w*Tuple\(([^()]*?)(?: x (\d+))?\)", plain)):
+    if not (
+        found := re.search(r"etitem\((?:readonly )?array\(\w+, (\d+)d, \w\), \w*Tuple\(([^()]*?)(?: x (\d+))?\)", plain)
+    ):
         return False
     axes, parts, repeats = found.groups()
     return sum(part not in ("none", "...") for part in parts.split(", ")) * int(repeats or 1) > int(axes)
@@ -83,7 +86,7 @@ def _advice(complaint: str) -> Text:
         return _TOO_MANY_INDICES
     for pattern, advice in _ADVICE:
         if found := re.search(pattern, complaint):
-            fields: dict[str, Text] = dict(found.groupdict())
+            fields: dict[str, Any] = found.groupdict()
             if "dtype" in fields:
                 fields["a_dtype"] = Message("an f16" if fields["dtype"] == "f16" else "a bf16")
             return Message(advice, **fields)

@@ -36,19 +36,20 @@ class Lowering(Rewriter):
     def __init__(self, source: Source, build: str, threaded: bool, first_site: int, is_helper: bool) -> None:
         super().__init__(source)
         # Compiled code is kept for good, and must not keep every array of the notebook alive with it.
-        needed = {"__name__", "__builtins__"} | {n.id for n in ast.walk(source.tree) if isinstance(n, ast.Name)}
+        needed = {"__name__", "__builtins__"} | {n.id for n in source.nodes if isinstance(n, ast.Name)}
         self.scope = {name: value for name, value in self.scope.items() if name in needed}
         self.filename = self.build = build
         self.threaded, self._first_site, self._is_helper = threaded, first_site, is_helper
         self.helpers: dict[str, tuple[Definition, bool]] = {}
         self.sites: list[Site] = []
         self.has_threads = False
-        self.catches = any(isinstance(node, ast.Try) for node in ast.walk(source.tree))
-        self.sees_format = self._sees_format()
         self._temporaries, self._helper_site, self._in_prange = 0, 0, False
-        loops = [node for node in ast.walk(source.tree) if isinstance(node, ast.For) and self._is_prange_loop(node)]
-        self._shared_names = {name for loop in loops for name in sharing.shared_names(source.tree, loop)}
-        self._unsettled = sharing.unsettled_names(source.tree, loops) if build == SANITIZED else set()
+        self._shared_names: set[str] = set()
+        self._unsettled: set[str] = set()
+        if build == SANITIZED:
+            loops = [node for node in source.nodes if isinstance(node, ast.For) and self._is_prange_loop(node)]
+            self._shared_names = {name for loop in loops for name in sharing.shared_names(source.tree, loop)}
+            self._unsettled = sharing.unsettled_names(source.tree, loops)
 
     def transform(self) -> None:
         tree = self.tree
@@ -185,8 +186,9 @@ class Lowering(Rewriter):
     def _is_prange_loop(self, node: ast.AST) -> bool:
         return isinstance(node, ast.For) and isinstance(node.iter, ast.Call) and is_prange(self.resolve(node.iter.func))
 
-    def _sees_format(self) -> bool:
-        nodes = list(ast.walk(self.source.tree))
+    def sees_format(self) -> bool:
+        """Whether the function could tell f32, f16 and bf16 apart."""
+        nodes = self.source.nodes
         makers = [np.empty, np.zeros, np.empty_like, np.zeros_like]
         calls = [n for n in nodes if isinstance(n, ast.Call) and any(self.resolve(n.func) is f for f in makers)]
         harmless = {part for call in calls for part in (*call.args[1:], *(word.value for word in call.keywords))}

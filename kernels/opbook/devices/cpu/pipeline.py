@@ -42,7 +42,15 @@ class _Linkable(JITCodeLibrary):
         module = llvm.parse_assembly("\n".join(variables))
         module.data_layout = self._codegen._data_layout
         self._codegen._add_module(module)
-        self._finalized = True
+        self._finalized, self._has_code = True, False
+
+    def get_pointer_to_function(self, name: str) -> int:
+        """What Python can call, such as a ufunc's loop, does need code."""
+        self._ensure_finalized()
+        if not self._has_code and any(function.name == name for function in self.get_defined_functions()):
+            self._has_code = True
+            super()._finalize_final_module()
+        return super().get_pointer_to_function(name)
 
 
 class _Fast(JITCodeLibrary):

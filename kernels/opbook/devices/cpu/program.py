@@ -1,5 +1,6 @@
 """Compiles a kernel with the helpers that it calls, once for each version of their source."""
 
+import ast
 import warnings
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
@@ -9,6 +10,7 @@ from typing import Any
 
 from opbook.core import progress
 from opbook.core.errors import Fault
+from opbook.core.messages import Message
 from opbook.core.source import Site
 from opbook.devices.cpu import runtime, store
 from opbook.devices.cpu.arguments import AnyFormat, kind_of, numba_type
@@ -36,8 +38,10 @@ class Program:
         self._dispatchers: dict[tuple[FunctionType, bool, bool], Any] = {}
         self._entries: dict[Hashable, Any] = {}
         self._dispatcher(kernel, threaded, from_python=True)
-        self._catches = any(lowering.catches for lowering in self._lowerings)
-        self._any_format = build == SANITIZED and text.portable and not any(low.sees_format for low in self._lowerings)
+        self._catches = any(isinstance(node, ast.Try) for low in self._lowerings for node in low.source.nodes)
+        self._any_format = (
+            build == SANITIZED and text.portable and not any(low.sees_format() for low in self._lowerings)
+        )
 
     def __call__(self, *args: Any) -> Any:
         if self._build == FAST:
@@ -48,7 +52,12 @@ class Program:
         else:
             run = partial(self.specialise(*args), *args)
         with runtime.raising_faults(self._sites, args, seconds_allowed.get(), self._catches):
-            return run()
+            try:
+                return run()
+            except NotImplementedError:
+                if self._build != SANITIZED:
+                    raise
+                raise Fault("unanswered", Message("{name} is not written yet", name=self._kernel.__name__)) from None
 
     def specialise(self, *args: Any) -> Any:
         """The machine code for arguments like these. It trusts its caller to pass only such."""
@@ -99,6 +108,7 @@ class Program:
             raise compile_fault(error, self._build, self._sites) from None
         # Some right loops are beyond Numba's analysis of threads, and must still run.
         warnings.warn(f"{self._kernel.__name__} runs on one thread. {fault.message}", stacklevel=2)
+        result.metadata[store.NOT_KEPT] = True  # so that each process is warned
         return result
 
     def _dispatcher(self, kernel: Definition, threaded: bool, from_python: bool = False) -> Any:

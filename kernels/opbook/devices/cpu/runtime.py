@@ -101,7 +101,7 @@ def raising_faults(sites: Sequence[Site], args: Sequence[Any], seconds: float | 
         raise KeyboardInterrupt
     if kind:
         raise _fault(Kind(kind), sites[site - 1], details, sites, call.excess)
-    if error and (not origin or isinstance(error, NotImplementedError)):
+    if error and (not origin or isinstance(error, NotImplementedError | Fault)):
         raise error
     if error:
         message = Message("{error}: {text}", id="raised", error=type(error).__name__, text=str(error)[:300])

@@ -24,6 +24,8 @@ from opbook.core import source
 from opbook.core.dtypes import DType
 from opbook.devices.cpu.definition import Definition, as_helper
 
+NOT_KEPT = "opbook_not_kept"  # a key of a CompileResult's metadata
+
 _VERSIONED = ("builtins", "math", "cmath", "operator", "_operator", "numpy", "numba", "opbook")
 _SETTINGS = ("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "USING_SVML")
 
@@ -91,8 +93,8 @@ def kept(key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
 
 
 def _pack(result: Any) -> bytes:
-    if result and result.library.has_dynamic_globals:
-        raise pickle.PicklingError("the code holds an address in this process")
+    if result and (result.library.has_dynamic_globals or NOT_KEPT in result.metadata):
+        raise pickle.PicklingError("the code is for this process alone")
     data = serialize.dumps(result and result._replace(type_annotation="")._reduce())
     return _digest(data) + data
 
