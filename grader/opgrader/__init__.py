@@ -3,7 +3,12 @@
 In a notebook, importing it also turns on the C++ cells, such as `%%cuda`.
 """
 
+# ruff: noqa: E402
+import sys
 from pathlib import Path
+
+# nbformat imports jsonschema, which would spend over a second on a grammar for IRIs that no notebook's schema uses.
+sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 from opgrader.student import magic
 from opgrader.student.live import check

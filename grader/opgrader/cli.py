@@ -11,7 +11,6 @@ from opbook import CheckpointError
 from opbook.core.errors import Trouble
 from opgrader import terminal
 from opgrader.commands import chat, course, devices, lms, pulls, report, workbook
-from opgrader.environment import skip_slow_imports
 from opgrader.errors import UsageError
 
 app = typer.Typer(
@@ -38,7 +37,6 @@ def _options(
 
 
 def main() -> None:
-    skip_slow_imports()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows gives a pipe its code page, which lacks our symbols and many students' names.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

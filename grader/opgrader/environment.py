@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import sys
 import sysconfig
 from functools import cache
 from importlib.metadata import version
@@ -36,8 +35,3 @@ def put_scripts_on_path() -> None:
     scripts, path = sysconfig.get_path("scripts"), os.environ.get("PATH", "")
     if path.split(os.pathsep)[0] != scripts:
         os.environ["PATH"] = scripts + os.pathsep + path
-
-
-def skip_slow_imports() -> None:
-    """jsonschema would spend over a second on a grammar for IRIs, which no notebook's schema uses."""
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

@@ -151,5 +151,5 @@ def _lines() -> Iterator[str]:
         terminal.warn("Type a message. Ctrl-C stops a reply and, at the prompt, leaves.")
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         while True:
-            if line := input("> " * at_a_terminal).removeprefix("\ufeff").strip():
+            if line := input("> " if at_a_terminal else "").removeprefix("\ufeff").strip():
                 yield line

@@ -16,7 +16,6 @@ import psutil
 
 from opbook.core.errors import Trouble
 from opgrader.catalog import why_not_here
-from opgrader.environment import skip_slow_imports
 
 if TYPE_CHECKING:
     from opgrader.execution.job import Job, Run
@@ -65,7 +64,6 @@ class Processes:
 
 
 def _start(lifeline: Connection) -> None:
-    skip_slow_imports()
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the coordinator's to act on
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
 
