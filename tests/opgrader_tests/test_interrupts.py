@@ -30,7 +30,8 @@ def view(t, shape):
 
 
 @pytest.fixture
-def run():
+def run(monkeypatch, tmp_path):
+    monkeypatch.setenv("OPBOOK_CACHE", str(tmp_path))  # so that there is compiling to interrupt
     manager, client = start_new_kernel()
 
     def run(code, stop_at=None):

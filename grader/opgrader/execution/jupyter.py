@@ -25,6 +25,7 @@ from opgrader.execution.scratch import RunFolder, run_folder
 from opgrader.execution.watch import TROUBLE, Stop, Watch
 from opgrader.notebooks.files import without_surrogates
 
+KERNEL_MODULE = "ipykernel.kernelapp"
 _FLOOD_MB = 256  # a cell that prints more is stopped, before it fills the grader's memory
 _MOST_NOTES = 20
 
@@ -137,7 +138,7 @@ class _Kernel:
         variables = environment(folder.scratch) if sandbox else dict(os.environ)
         running = child.start(
             folder,
-            "ipykernel.kernelapp",
+            KERNEL_MODULE,
             variables | {"IPYTHONDIR": str(folder.scratch / "ipython")},
             policy=sandbox.policy(folder.scratch, self._limits, (), OUT_OF_REACH) if sandbox else None,
             working_folder=self._job.setting.folder,

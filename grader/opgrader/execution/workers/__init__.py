@@ -1,7 +1,7 @@
 """Who runs the jobs: processes on this machine, or a Dask cluster. Neither judges anything, nor sees a seed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager, closing
 from itertools import islice
@@ -21,6 +21,9 @@ class Workers(Protocol):
         """How many jobs can run at once."""
 
     def why_not(self, device: str) -> str: ...
+
+    def prepare(self, runners: Collection[str]) -> None:
+        """Starts on the imports for jobs with these runners, and does not wait."""
 
     def submit(self, job: "Job") -> "Future[Run]": ...
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
@@ -78,6 +78,9 @@ class Cluster:
     def why_not(self, device: str) -> str:
         reasons = [offered[device] for offered in self._reasons.values()]
         return f"No worker can use {device}. One says: {reasons[0]}" if all(reasons) else ""
+
+    def prepare(self, runners: Collection[str]) -> None:
+        """A cluster's workers stay warm from one grading to the next."""
 
     def submit(self, job: Job) -> Future[Run]:
         wanted = {self._offer.resource(device): 1 for device in job.devices.values()}

@@ -6,6 +6,7 @@ import os
 import queue
 import signal
 import threading
+from collections.abc import Collection
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
@@ -37,6 +38,10 @@ class Processes:
 
     def why_not(self, device: str) -> str:
         return why_not_here(device)
+
+    def prepare(self, runners: Collection[str]) -> None:
+        for process in list(self._idle.queue):
+            process.submit(_prepare_here, runners)
 
     def submit(self, job: "Job") -> "Future[Run]":
         return self._threads.submit(self._run, job)
@@ -87,6 +92,13 @@ def _end_with(lifeline: Connection) -> None:
 def _thread() -> ThreadPoolExecutor:
     """In the main one, nbclient would take over the signals, and Ctrl-C would look like a student's crash."""
     return ThreadPoolExecutor(1)
+
+
+def _prepare_here(runners: Collection[str]) -> None:
+    from opgrader.execution import attempt, child, jupyter
+
+    for module in (*map(attempt.module_of, runners), jupyter.KERNEL_MODULE):
+        child.warm(module)
 
 
 def _run_here(job: "Job") -> "Run":

@@ -51,6 +51,8 @@ def grade(
                     changed.append(one)
             except Exception as error:  # one submission never stops the others
                 yield _ungraded(one, error)
+        if changed:  # while the cases are drawn here
+            workers.prepare({task.runner for one in changed for task in assignments[one.assignment].tasks})
         for (one, work), done in as_finished((batch.start(one, workers) for one in changed), workers):
             try:
                 yield batch.finish(one, done.result(), work)
