@@ -10,6 +10,7 @@ from opgrader import catalog
 from opgrader.catalog import ASSIGNMENTS
 from opgrader.commands.chat import SMALL_MODEL
 from opgrader.notebooks import lessons
+from opgrader.notebooks.answers import defines
 from opgrader.teaching.course.create import generate_assignments
 from opgrader.teaching.course.demo import MISTAKES
 
@@ -53,8 +54,8 @@ def test_each_check_cell_checks_its_own_task_below_a_stub(assignment):
     for task in ASSIGNMENTS[assignment]:
         assert cells[task.check_cell_id].source == f'check("{task.id}")'
         if not task.id.endswith((".model", ".library")):  # which only runs the other answers
-            stub = "raise NotImplementedError()" if task.in_python else 'assert(!"not written yet");'
-            assert task.defined_in(cells[task.cell_id].source)
+            stub = "raise NotImplementedError()" if not task.language else 'assert(!"not written yet");'
+            assert defines(cells[task.cell_id].source, task)
             assert (stub in cells[task.cell_id].source) == bool(task.points)
     assert not any("SOLUTION" in cell.source for cell in cells.values())
 
@@ -63,9 +64,17 @@ def test_the_demos_mistakes_still_apply():
     assert all(right in solution(task) for mistakes in MISTAKES.values() for task, right, _ in mistakes)
 
 
+def run_all(assignment, solved):
+    """Without --all, one notebook in Python and one in C++ are run solved, and one with kernels blank."""
+    sampled = assignment in (("1-runtime", "7-port-bang") if solved else ("2-ops",))
+    marks = [] if sampled else [pytest.mark.exhaustive]
+    return pytest.param(assignment, solved, id=f"{'solved' if solved else 'blank'}-{assignment}", marks=marks)
+
+
 @pytest.mark.slow
-@each_assignment
-@pytest.mark.parametrize("solved", [True, False], ids=["solved", "blank"])
+@pytest.mark.parametrize(
+    ("assignment", "solved"), [run_all(a, solved) for a in ASSIGNMENTS for solved in (True, False)]
+)
 def test_run_all_shows_no_traceback_and_each_check_ends_in_its_points(assignment, solved, tmp_path):
     notebook = (catalog.solved if solved else lessons.blank)(assignment)
     write_workbook(tmp_path, lesson=catalog.solved if solved else lessons.blank)

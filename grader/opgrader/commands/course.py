@@ -10,7 +10,7 @@ import typer
 
 from opgrader import terminal
 from opgrader.catalog import find_assignment, find_device
-from opgrader.commands import CourseFolder, Jobs, Json, NoSandbox
+from opgrader.commands import CourseFolder, Jobs, Json, NoSandbox, tables
 
 app = typer.Typer()
 
@@ -72,7 +72,7 @@ def grade(
     if as_json:
         print(json.dumps({"submissions": [one.to_json() for one in graded]}, indent=2))
     elif graded or not outcomes:
-        terminal.show_class(graded, course)
+        tables.show_class(graded, course)
     if unchanged := sum(one.unchanged for one in graded):
         terminal.warn(f"{unchanged} of {len(outcomes)} had not changed, and were not run again.")
     for one in outcomes:

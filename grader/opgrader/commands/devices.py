@@ -11,7 +11,7 @@ from rich.table import Table
 from opbook.devices import all_devices
 from opgrader import terminal
 from opgrader.catalog import find_device
-from opgrader.commands import Json
+from opgrader.commands import Json, tables
 from opgrader.judging.spec import PUBLIC_SEED
 
 app = typer.Typer()
@@ -81,7 +81,7 @@ def export_challenge(
 
     with terminal.errors.status("Checking"):
         files, result = challenge.export_challenge(file, folder, device)
-    terminal.show_results([result], PUBLIC_SEED)
+    tables.show_results([result], PUBLIC_SEED)
     terminal.out.print(terminal.printable(f"Wrote {', '.join(map(str, files))}."), soft_wrap=True)
     terminal.out.print("They have not been built with CANN. On a machine that has it, run: bash run.sh", soft_wrap=True)
     raise typer.Exit(int(result.status != "pass"))

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from opgrader import terminal
 from opgrader.catalog import find_assignment, find_device, find_task
-from opgrader.commands import Json
+from opgrader.commands import Json, tables
 from opgrader.environment import put_scripts_on_path
 from opgrader.errors import UsageError
 from opgrader.judging.results import Result
@@ -52,7 +52,7 @@ def lab(
 
 
 def _set_up(folder: Path) -> str | None:
-    """Returns the start page's name, if it could be written."""
+    """Installs the workbook. Returns the start page's name, if it could be written."""
     from opgrader.student.workbook import start_page
     from opgrader.student.workbook.folder import install
 
@@ -105,7 +105,7 @@ def check(
     if as_json:
         print(json.dumps({"tasks": [result.to_json() for result in results]}, indent=2))
     else:
-        terminal.show_results(results, seed, file.parent)
+        tables.show_results(results, seed, file.parent)
     raise typer.Exit(int(any(result.status != "pass" for result in results)))
 
 
@@ -138,8 +138,8 @@ def submit(
         raise UsageError(f"--output must name a .zip in a folder that exists, and {output} does not.")
     if path and path.suffix.lower() == ".ipynb":
         notebooks = packing.notebook_alone(path)
-        for other in set(wanted) - notebooks.keys():
-            raise UsageError(f"{path.name} is not the {other} notebook.")
+        if others := set(wanted) - notebooks.keys():
+            raise UsageError(f"{path.name} is not the {min(others)} notebook.")
     elif workbook := find_workbook(path):
         notebooks = packing.notebooks_in(workbook, wanted)
     else:
@@ -149,7 +149,7 @@ def submit(
     def check_one(name: str, copy: Path) -> None:
         terminal.out.print(name, style="bold")
         results.extend(own := _checked(copy, [], "auto", PUBLIC_SEED))
-        terminal.show_results(own, PUBLIC_SEED, copy.parent)
+        tables.show_results(own, PUBLIC_SEED, copy.parent)
         terminal.out.print()
 
     packing.pack(notebooks, output, check_one)

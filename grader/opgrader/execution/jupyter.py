@@ -25,6 +25,7 @@ from opgrader.execution.scratch import RunFolder, run_folder
 from opgrader.execution.watch import TROUBLE, Stop, Watch
 from opgrader.notebooks.files import without_surrogates
 
+KERNEL_MODULE = "ipykernel.kernelapp"
 _FLOOD_MB = 256  # a cell that prints more is stopped, before it fills the grader's memory
 _MOST_NOTES = 20
 
@@ -36,8 +37,9 @@ def run_notebook(job: Job, seconds: float) -> tuple[dict[str, str], list[Text]]:
             (folder.work / name).write_bytes(data)
         kernel = _Kernel(job, folder, seconds)
         stop = kernel.execute()
-    if stop and (kernel.cell is None or stop.kind == TROUBLE):
-        raise Trouble(f"the notebook could not be run: {stop.what}")
+        if stop and (kernel.cell is None or stop.kind == TROUBLE):
+            why = child.Child(folder, None).last_words() if stop.kind == "crash" else stop.what
+            raise Trouble(f"the notebook could not be run: {why}")
     if stop:
         kernel.note(
             "The cell that begins {start!r} was left out, with the output of those below it: {what}.", what=stop.what
@@ -136,7 +138,7 @@ class _Kernel:
         variables = environment(folder.scratch) if sandbox else dict(os.environ)
         running = child.start(
             folder,
-            "ipykernel.kernelapp",
+            KERNEL_MODULE,
             variables | {"IPYTHONDIR": str(folder.scratch / "ipython")},
             policy=sandbox.policy(folder.scratch, self._limits, (), OUT_OF_REACH) if sandbox else None,
             working_folder=self._job.setting.folder,

@@ -6,6 +6,7 @@ import os
 import queue
 import signal
 import threading
+from collections.abc import Collection
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
@@ -16,7 +17,6 @@ import psutil
 
 from opbook.core.errors import Trouble
 from opgrader.catalog import why_not_here
-from opgrader.environment import skip_slow_imports
 
 if TYPE_CHECKING:
     from opgrader.execution.job import Job, Run
@@ -38,6 +38,10 @@ class Processes:
 
     def why_not(self, device: str) -> str:
         return why_not_here(device)
+
+    def prepare(self, runners: Collection[str]) -> None:
+        for process in list(self._idle.queue):
+            process.submit(_prepare_here, runners)
 
     def submit(self, job: "Job") -> "Future[Run]":
         return self._threads.submit(self._run, job)
@@ -65,7 +69,6 @@ class Processes:
 
 
 def _start(lifeline: Connection) -> None:
-    skip_slow_imports()
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the coordinator's to act on
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
 
@@ -89,6 +92,13 @@ def _end_with(lifeline: Connection) -> None:
 def _thread() -> ThreadPoolExecutor:
     """In the main one, nbclient would take over the signals, and Ctrl-C would look like a student's crash."""
     return ThreadPoolExecutor(1)
+
+
+def _prepare_here(runners: Collection[str]) -> None:
+    from opgrader.execution import attempt, child, jupyter
+
+    for module in (*map(attempt.module_of, runners), jupyter.KERNEL_MODULE):
+        child.warm(module)
 
 
 def _run_here(job: "Job") -> "Run":

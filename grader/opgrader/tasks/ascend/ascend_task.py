@@ -39,7 +39,7 @@ def _race_on_scratch(text: Text) -> bool:
 def _nothing_stored(text: Text) -> bool:
     """Of an output too long for a dropped tail to be all of it."""
     unwritten = part(text, "unwritten")
-    return bool(unwritten and unwritten.arguments["missing"] == unwritten.arguments["total"] >= 1000)
+    return bool(unwritten and unwritten.arguments["count"] == unwritten.arguments["total"] >= 1000)
 
 
 _ADVICE_BY_MESSAGE: Advice = {
