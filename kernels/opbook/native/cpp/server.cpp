@@ -30,6 +30,7 @@ int requests, replies;  // not FILEs, which a cell could find from stdout
 long long token;        // of this call. It begins each line, so that a cell's own writes are not taken for replies
 std::vector<const char*> kinds_reported;
 double seconds_allowed;
+std::string last_words;  // not a static of the handler, whose first use would allocate
 
 void write_all(const std::string& bytes) {
     for (size_t done = 0; done < bytes.size();) {
@@ -50,7 +51,7 @@ void send(const char* tag, const char* kind, std::string message, void** frames,
 
 void on_signal(int number, siginfo_t* cause, void*) {
     static const char* kind;
-    static std::string message;
+    std::string& message = last_words;
     void* frames[MOST_FRAMES];
     int count = 0;
     if (number == SIGPROF && in_the_heap) {
