@@ -44,14 +44,12 @@ def on_a_core(body, launch="{1, 1, 1}, cnrtFuncTypeBlock", wait="cnrtQueueSync(q
     return run(PROGRAM.format(body=body, launch=launch, wait=wait), MLU)
 
 
-def test_nothing_but_its_folder_and_its_tasks_knows_of_it():
+def test_nothing_but_its_folder_its_runner_and_its_tasks_knows_of_it():
     roots = Path(opbook.__file__).parent, Path(opgrader.__file__).parent
     files = [path for root in roots for path in root.rglob("*") if path.suffix in (".py", ".h", ".cpp")]
     knowing = [path for path in files if re.search(r"(?i)bang|\bnram|\bmlu", path.read_text(encoding="utf-8"))]
-    outside = {
-        path.relative_to(roots[1]).as_posix() for path in knowing if roots[0] / "devices/bang" not in path.parents
-    }
-    assert outside == {"tasks/bang.py", "tasks/__init__.py"}
+    outside = {"/".join(path.parts[-2:]) for path in knowing if roots[0] / "devices/bang" not in path.parents}
+    assert outside == {"runners/bang.py", "runners/functions.py", "tasks/bang.py", "opgrader/catalog.py"}
 
 
 @pytest.mark.slow
