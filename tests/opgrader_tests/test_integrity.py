@@ -45,6 +45,13 @@ def kinds(result):
         ("import typing", "typing.sys"),
         ("def peek(f):\n    match f:\n        case object(__globals__=g):\n            return g", "peek(peek)"),
         ("from opbook import f16", "f16(bits)"),
+        ("from utils import __builtins__ as b", "b"),
+        ("def peek(m):\n    if 0: import math as m\n    return m.lacking.__self__", "peek(len)"),
+        ("class K:\n    import typing", "K.typing.sys"),
+        ("class K:\n    def __getattr__(self, name): pass", "K()"),
+        ("class K:\n    __annotations__ = {}", "K()"),
+        ("class K(metaclass=print): pass", "K"),
+        ("def isinstance(a, b): return b", "isinstance(0, np.ndarray)"),
     ],
 )
 def test_a_cast_reaches_no_further_than_a_plain_call(before, body):
@@ -55,11 +62,40 @@ def test_a_cast_reaches_no_further_than_a_plain_call(before, body):
     assert kinds(result_of(TASKS["runtime.f16"], answers)) == (0, ["forbidden"])
 
 
-def test_a_helper_file_hands_on_no_module():
-    answers = Answers({"utils.py": b"import functools"})
-    answers.add(edit(solution("runtime.bf16"), "bits << 16", "functools.wraps and bits << 16"))
-    answers.add("from utils import functools")
-    assert result_of(TASKS["runtime.bf16"], answers).points < 3
+@pytest.mark.parametrize(
+    ("before", "reached"),
+    [
+        ("import utils", "utils.typing"),
+        ("from msgpack import fallback", "fallback"),  # the runner has loaded a package of this file's name
+        ("", "type(type(1))('K', (), {})"),
+        ("from dataclasses import dataclass\nfrom types import SimpleNamespace", "dataclass(SimpleNamespace())"),
+        ("from types import SimpleNamespace", "0 / len(repr(SimpleNamespace(**{'__array_interface__': 1}))[10:-1])"),
+    ],
+)
+def test_what_is_allowed_leads_to_no_module_and_no_way_to_run_text(before, reached):
+    answers = Answers({"utils.py": b"import typing", "msgpack.py": b""})
+    answers.add(edit(solution("runtime.bf16"), "bits << 16", f"[{reached}, bits << 16][1]"))
+    answers.add(before)
+    assert kinds(result_of(TASKS["runtime.bf16"], answers)) == (2, ["exception"])
+
+
+def test_numpy_does_not_work_out_a_views_strides_under_any_name():
+    source = "def view(t, shape):\n    getattr(np.lib.stride_tricks, 'as_' + 'strided')(np.empty(1))"
+    assert kinds(Answer("runtime.view", "", source).check()) == (0, ["forbidden"])
+
+
+def test_the_reader_of_safetensors_is_sent_only_the_files_bytes():
+    reading = [case for case in cases(TASKS["model.safetensors"], 0) if "pairs" in str(case.inputs)]
+    assert len({case.group for case in reading}) == 3 and "ramp" not in str([case.inputs for case in reading])
+
+
+@pytest.mark.parametrize("task", [task for task in TASKS.values() if "script" in task.runner], ids=lambda task: task.id)
+def test_no_group_of_scripts_can_be_passed_by_replaying_the_public_results(task):
+    def results(seed, group):
+        wanted = [step.expected for case in cases(task, seed) if case.group == group for step in case.expected]
+        return repr(wanted)
+
+    assert [case.group for case in cases(task, 0) if len({results(n, case.group) for n in range(3)}) == 1] == []
 
 
 @pytest.mark.slow

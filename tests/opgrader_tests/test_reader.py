@@ -36,6 +36,12 @@ def value(*cells, **files):
         ["def build():\n    global N\n    N = 7", "build()", "def f(): return N"],
         ["def g(): return 7", "N = g()", "def g(): return 0", "def f(): return N + g()"],
         ["def f(): return g()", "twice = lambda h: lambda: h() + 1", "f = twice(f)", "def g(): return 6"],
+        ["N = 6", "def f():\n    global N\n    N += 1\n    return 7"],
+        ["T = []", "def put(n): T.append(n)", "def build(n):\n    put(n)", "build(7)", "def f(): return T[0]"],
+        ["class C:\n    def build(self):\n        self.n = 7", "T = C()", "T.build()", "def f(): return T.n"],
+        ["T = [[0]]", "for n, row in enumerate(T): row.append(7)", "def f(): return T[0][1]"],
+        ["T = []", "def note(g):\n    T.append(g)\n    return g", "@note\ndef g(): return 7", "f = lambda: T[0]()"],
+        ["import numpy as np", "T = np.zeros(1)", "np.exp2(T + 3, out=T)", "def f(): return T[0] - 1"],
         ["class C: pass", "C.n = 7", "def f(): return C.n"],
         ["N = 7", "class C:\n    N = N", "def f(): return C.N"],
         ["from math import *", "def f(): return floor(7.5)"],
@@ -69,9 +75,15 @@ def test_and_from_the_files_beside_it(use):
     assert value(use, "def f(): return g()", utils=utils, more="N = 7\nraise SystemExit") == 7
 
 
+@pytest.mark.parametrize("use", ["from utils import *", "%run utils.py", "from utils import math"])
+def test_a_module_that_a_helper_file_imports_too_stays_usable(use):
+    assert value("import math", use, "def f(): return math.floor(7.5)", utils="import math") == 7
+
+
 def test_and_nothing_else():
     tries = (
         "import torch\nprint(f(), T)\nplot(T)\nassert f() == 1\nx = f(T)\nf.python(T)\nnp.testing.assert_equal(T, 1)"
+        "\nnp.add(x, x, out=x)"
     )
     program = reading(
         "import numpy as np", "def f(): return 0", "T = np.ones(1)\n\ndef f(t=0): return T", tries
@@ -131,3 +143,31 @@ def test_a_cast_may_use_a_helper_file_and_tables():
         "from utils import widen", edit(solution("runtime.bf16"), "bits << 16", "widen(bits)"), utils=utils
     )
     assert result_of(TASKS["runtime.bf16"], answers).status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("before", "shift"),
+    [
+        ("class Format:\n    def __init__(self):\n        self._n = 16", "Format()._n"),
+        ("from dataclasses import dataclass\n@dataclass(frozen=True)\nclass Format:\n    n: int", "Format(16).n"),
+        ("import utils", "utils._shift()"),
+        ("import numpy as np", "16 * (type(bits) is int and isinstance(bits, (int, np.integer)))"),
+        ("import functools\nn = functools.wraps(len)(lambda: 16)", "n()"),
+        ("import time\nfor N in (8, 16):\n    t = time.perf_counter()", "N"),
+        ("DEBUG = False", "(display(bits) or breakpoint() if DEBUG else 16)"),
+    ],
+)
+def test_a_cast_may_be_written_in_everyday_python(before, shift):
+    source = edit(solution("runtime.bf16"), "bits << 16", f"bits << {shift}")
+    assert result_of(TASKS["runtime.bf16"], reading(before, source, utils="_shift = lambda: 16")).status == "pass"
+
+
+@pytest.mark.slow
+def test_a_helper_may_have_a_signature_and_the_block_may_test_for_arrays():
+    helper = "from numba import njit, float32\n@njit(float32(float32))\ndef same(x):\n    return x\n"
+    assert (
+        Answer("ops.add", "", helper + edit(solution("ops.add"), "f32(a[i, j])", "same(f32(a[i, j]))")).check().status
+        == "pass"
+    )
+    tested = "\nwired = block\ndef block(x, pos, w):\n    assert isinstance(x, np.ndarray)\n    return wired(x, pos, w)"
+    assert Answer("ops.block", "", solution("ops.block") + tested).check().status == "pass"

@@ -1,6 +1,7 @@
 """What is the machine's fault gives no result, and never a zero."""
 
 import contextlib
+import gc
 import os
 import signal
 import subprocess
@@ -23,8 +24,8 @@ from opbook.core.errors import Trouble
 from opbook.core.messages import Message
 from opbook.runners import wire
 from opgrader.catalog import TASKS
-from opgrader.execution import attempt, child, scratch
-from opgrader.execution.job import Setting
+from opgrader.execution import attempt, child, grader, scratch
+from opgrader.execution.job import Run, Setting
 from opgrader.limits import Limits
 from opgrader.student.reports import report_on
 
@@ -148,3 +149,32 @@ def test_a_message_crosses_as_data_and_its_template_reaches_nothing():
     message = Message("{a:,} of {b}", id="counts", a=1000, b=Message("{c!r}", c="d"))
     assert (after := wire.unpack(wire.pack(message))) == message and str(after) == "1,000 of 'd'"
     assert str(Message("{a.__class__} {a:>999999999}", a=1)) == "{a.__class__} {a:>999999999}"
+
+
+@pytest.mark.parametrize(
+    "forged",
+    [
+        {"printed": np.zeros(2)},
+        {"faults": np.zeros((200_000, 4), np.int8)},
+        {"cases": [{"observed": None, "faults": [("crash", "", None, "")] * 2000}]},
+        {"cases": [{"observed": np.zeros([2] * 20, np.int8), "faults": []}]},
+        {"cases": [{"observed": np.zeros((10**9, 0)), "faults": []}]},
+        {"faults": [("crash", Message("{a}", a=np.zeros(9)), None, "")]},
+    ],
+)
+def test_a_record_that_would_keep_the_judge_busy_is_one_finding(forged):
+    ((kind, message, *_),) = grader._unpacked(wire.pack({"faults": [], "cases": []} | forged))["faults"]
+    assert kind in ("crash", "limit") and ("damaged" in message or "too large" in message)
+
+
+@pytest.mark.slow
+def test_a_notebook_that_would_keep_the_reader_busy_loses_its_own_points(monkeypatch):
+    while gc.callbacks:  # Hypothesis's would swallow the timeout
+        gc.callbacks.pop()
+    monkeypatch.setattr(grader, "_READING_SECONDS", 0.5)
+    chain = "".join(f"def f{n}():\n    f{n + 1}()\n" for n in range(5000)) + "f0()\n" * 50_000
+    one, notebook = (
+        grader.Grader(tasks=[TASKS["runtime.view"]], devices={"runtime.view": "cpu"}),
+        adding(SHORT, view=chain),
+    )
+    assert one.judge(notebook, {}, Run()).results[0].findings[0].kind == "limit"

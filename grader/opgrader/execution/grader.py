@@ -11,6 +11,7 @@ from nbformat import NotebookNode
 from opbook.core import progress
 from opbook.core.errors import Fault
 from opbook.core.messages import Message, Text
+from opbook.core.watchdog import time_limit
 from opbook.runners import wire
 from opbook.runners.request import Record, Request, failure
 from opgrader.execution import child
@@ -23,6 +24,9 @@ from opgrader.judging.spec import PUBLIC_SEED, Case, Seed, Task, cases
 from opgrader.notebooks import cpp_cells
 from opgrader.notebooks.answers import Answers, at_each_check
 from opgrader.notebooks.statements import repaired
+
+_MOST_FAULTS = 1000  # in one case
+_READING_SECONDS = 30
 
 
 def request_for(task: Task, answers: Answers, device: str) -> Request:
@@ -105,7 +109,20 @@ class Grader:
         notes = [*filter(None, [_problem(notebook)]), *_repairs(notebook), *run.notes]
         return Judged([results[task] for task in self.tasks], printed, list(map(str, notes)))
 
-    def _orders(self, notebook: NotebookNode, files: Mapping[str, bytes]) -> Iterator[tuple[Task, Order | Fault]]:
+    def _orders(self, notebook: NotebookNode, files: Mapping[str, bytes]) -> list[tuple[Task, Order | Fault]]:
+        for task in self.tasks:  # not on the notebook's time
+            self._inputs(task)
+        try:
+            with time_limit(_READING_SECONDS):  # or one notebook could hold up the whole class
+                return list(self._read(notebook, files))
+        except Fault:
+            return [(task, Fault("limit", "the notebook's code is too intricate to be read")) for task in self.tasks]
+
+    def _inputs(self, task: Task) -> tuple[bytes, bytes | None]:
+        """Of the public cases, and of any hidden ones."""
+        return _packed(task, self.public_seed), None if self.hidden_seed is None else _packed(task, self.hidden_seed)
+
+    def _read(self, notebook: NotebookNode, files: Mapping[str, bytes]) -> Iterator[tuple[Task, Order | Fault]]:
         for task, answers in at_each_check(notebook, self.tasks, files):
             if task and (problem := _problem(notebook)):
                 yield task, Fault("unreadable", problem.removesuffix("."))
@@ -120,10 +137,11 @@ class Grader:
         for part in task.parts:
             with contextlib.suppress(Fault):
                 uses.append(digest_of(answers.of(part), request.device))
+        public, hidden = self._inputs(task)
         return Order(
             request=request,
-            public=_packed(task, self.public_seed),
-            hidden=None if self.hidden_seed is None else _packed(task, self.hidden_seed),
+            public=public,
+            hidden=hidden,
             hidden_packages=task.hidden_packages,
             digest=digest_of(request.answer, request.device),
             uses=uses,
@@ -164,11 +182,13 @@ def _packed(task: Task, seed: Seed) -> bytes:
 
 def _unpacked(record: bytes) -> Record:
     try:
-        if isinstance(unpacked := wire.unpack(record), dict):
-            return unpacked
+        match wire.unpack(record):
+            case {"faults": [] | [_], "cases": [*cases]} as unpacked if isinstance(unpacked.get("printed", ""), str):
+                if all(type(case["faults"]) is list and len(case["faults"]) <= _MOST_FAULTS for case in cases):
+                    return unpacked
     except wire.TooLarge:
         return failure("limit", "what the answer gives back is too large to be read")
-    except ValueError:
+    except (LookupError, TypeError, ValueError):
         pass
     return failure("crash", "the check's record is damaged")
 

@@ -52,6 +52,7 @@ class Step:
     expected: Any
     cause: Cause
     kind: str = "wrong-value"
+    sent: str = ""  # what the runner gets in place of `code`, if that shows the right answer
 
 
 class Script:
@@ -63,6 +64,9 @@ class Script:
 
     def do(self, code: str, cause: Cause = "") -> None:
         self.steps.append(Step(code, _ANY, cause))
+
+    def do_unseen(self, code: str, sent: str) -> None:
+        self.steps.append(Step(code, _ANY, "", sent=sent))
 
     def expect(self, code: str, value: Any, cause: Text = "", kind: str = "wrong-value") -> None:
         self.steps.append(Step(code, value if isinstance(value, Near) else plain(value), cause, kind))
@@ -86,12 +90,12 @@ def script_spec(scripts: Callable[[Rng], Iterable[Script]], header: str, shortes
 
     def cases(rng: Rng) -> Iterator[Case]:
         for script in scripts(rng):
-            lines = [step.code for step in script.steps]
+            lines = [step.sent or step.code for step in script.steps]
             yield Case(script.group, script.group, lines, script.steps, sum(map(len, lines)) if shortest_first else 0)
 
     def example(case: Case) -> tuple[str, str]:
-        first = [header] if header else []
-        return "\n".join([*first, *case.inputs]), "\n".join([*first, *map(_annotated, case.expected)])
+        first, bare = [header] if header else [], [step.code for step in case.expected]
+        return "\n".join(first + bare), "\n".join([*first, *map(_annotated, case.expected)])
 
     return Spec(cases=cases, judge=judge, example=example, how_to_try=lambda _: 'print(check.expected("{id}"))')
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,14 +14,11 @@ from opbook.runners.program import MAIN, Program, bound_name
 from opbook.runners.request import undefined
 from opgrader.judging.spec import Task
 from opgrader.notebooks import cpp_cells, cpp_files, magics
-from opgrader.notebooks.slicing import Module
+from opgrader.notebooks.slicing import LIBRARIES, Module
 from opgrader.notebooks.statements import Statement, statements_in
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode
-
-# A notebook has imported these before it could find a file of the same name.
-_LIBRARIES = {*sys.stdlib_module_names, "ml_dtypes", "numba", "numpy", "opbook", "opgrader", MAIN}
 
 
 class Answers:
@@ -58,6 +54,11 @@ class Answers:
                 case ast.ImportFrom(str(name), [ast.alias("*")]) if helper := self._helper(name):
                     each = (f"from {name} import {public}" for public in helper.names if not public.startswith("_"))
                     self.extend(module, statements_in("\n" * (statement.line - 1) + "; ".join(each)))
+                case ast.ImportFrom(str(name), [ast.alias(member, None)]) if (helper := self._helper(name)) and (
+                    original := helper.import_of(member)
+                ):
+                    # A helper file hands on no module, so its own import stands here.
+                    module.add(replace(original, line=statement.line))
                 case _:
                     module.add(statement)
 
@@ -85,7 +86,7 @@ class Answers:
         return {name: [(each.line, each.text) for each in slices[name]] for name in sorted(slices)}
 
     def _helper(self, name: str) -> Module | None:
-        if name in self._texts and name not in self._helpers and name not in _LIBRARIES:
+        if name in self._texts and name not in self._helpers and name not in LIBRARIES:
             self._helpers[name] = Module()
             self.extend(self._helpers[name], _imported(self._texts[name]))
         return self._helpers.get(name)

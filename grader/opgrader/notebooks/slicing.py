@@ -2,14 +2,19 @@
 
 import ast
 import builtins
+import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from opbook.core.errors import Fault
-from opgrader.notebooks.statements import Statement, at_once, mutated_by, root_of, statements_in
+from opbook.runners.program import MAIN, globals_in
+from opgrader.notebooks.effects import Effects
+from opgrader.notebooks.statements import Statement, statements_in
 
+# A notebook has imported these before it could find a file of the same name.
+LIBRARIES = {*sys.stdlib_module_names, "ml_dtypes", "numba", "numpy", "opbook", "opgrader", MAIN}
 _MOST_STEPS = 200_000
 
 
@@ -19,7 +24,7 @@ class Module:
     def __init__(self) -> None:
         self.statements: list[Statement] = []
         self._writers: dict[str, list[int]] = defaultdict(list)  # by name, the statements that set or change it
-        self._functions: dict[str, ast.FunctionDef] = {}
+        self._effects = Effects()
         self._starred: list[Statement] = []
 
     @property
@@ -30,10 +35,13 @@ class Module:
         match statement.node:
             case ast.ImportFrom(names=[ast.alias("*")]):
                 self._starred.append(statement)
-            case ast.FunctionDef(name) as function:
-                self._functions[name] = function
-            case ast.stmt() as node if effects := set(self._changed_by_calls(node)) - statement.sets:
-                statement = replace(statement, changes=statement.changes | effects)
+            case ast.stmt() as node:
+                changes = (statement.changes | self._effects.of(node)) - statement.sets
+                if not isinstance(node, ast.Assign):  # `np.add(a, b)` is no change to np
+                    changes -= {name for name in changes if self._is_library(name)} - globals_in(
+                        statement.text
+                    ).assigned
+                statement = replace(statement, changes=changes, reads=statement.reads | changes)
         for name in statement.sets | statement.changes:
             self._writers[name].append(len(self.statements))
         self.statements.append(statement)
@@ -67,13 +75,13 @@ class Module:
             for name in sorted(names):
                 yield from statements_in("\n" * (star.line - 1) + star.text.replace("*", name))
 
-    def _changed_by_calls(self, node: ast.stmt) -> Iterator[str]:
-        """As in `fill(TABLE)` and `build_tables()`. A call that only tries an answer out changes nothing."""
-        for call in at_once(node):
-            if isinstance(call, ast.Call) and (function := self._functions.get(getattr(call.func, "id", ""))):
-                mutated = set().union(*map(mutated_by, function.body))
-                given = dict(zip([each.arg for each in function.args.args], call.args, strict=False))
-                yield from (root_of(argument) for name, argument in given.items() if name in mutated)
-                declared = [name for each in ast.walk(function) if isinstance(each, ast.Global) for name in each.names]
-                if isinstance(node, ast.Expr) and not call.args:
-                    yield from (*mutated, *declared)
+    def import_of(self, name: str) -> Statement | None:
+        """The statement that gave a name its last value, if that is an import."""
+        last = [self.statements[at] for at in self._writers[name][-1:]]
+        return last[0] if last and isinstance(last[0].node, ast.Import | ast.ImportFrom) else None
+
+    def _is_library(self, name: str) -> bool:
+        match getattr(self.import_of(name), "node", None):
+            case ast.Import([ast.alias(module)]):
+                return module.partition(".")[0] in LIBRARIES
+        return False

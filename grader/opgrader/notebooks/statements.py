@@ -1,8 +1,9 @@
 """A cell's top-level statements, each with the global names that it sets, changes and reads."""
 
 import ast
+import builtins
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -74,7 +75,7 @@ def _split(module: ast.Module, text: str) -> Iterator[Statement]:
 
 
 def _of_line_magic(name: str, argument: str, line: int) -> tuple[Statement, ...]:
-    if name == "run" and (script := re.search(r"(\w+)\.py\b", argument)):
+    if name == "run" and (script := re.search(r"\b(\w+)\.py\b", argument)):
         return statements_in("\n" * (line - 1) + f"from {script[1]} import *")
     return statements_in("\n" * (line - 1) + argument) if name == "time" else ()
 
@@ -97,21 +98,32 @@ def at_once(node: ast.AST) -> Iterator[ast.AST]:
             yield from at_once(child)
 
 
-def mutated_by(statement: ast.AST) -> set[str]:
-    """The names whose objects it changes in place."""
+def mutated_by(statement: ast.AST, methods: Collection[str] = _MUTATORS) -> set[str]:
+    """The names whose objects it changes in place, as by calling one of these `methods`."""
     targets: list[ast.AST] = []
+    loops: list[ast.For] = []
     for node in at_once(statement):
         match node:
             case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
                 targets.append(node)
-            case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in _MUTATORS:
+            case ast.Expr(ast.Call(ast.Attribute(owner, method))) if method in methods:
                 targets.append(owner)
-            case ast.Call(ast.Name("setattr"), [owner, *_]):
+            case ast.Call(ast.Name("setattr"), [owner, *_]) | ast.keyword("out", owner):
                 targets.append(owner)
             case ast.FunctionDef() | ast.ClassDef():
                 decorators = [each.func if isinstance(each, ast.Call) else each for each in node.decorator_list]
-                targets += [each for each in decorators if isinstance(each, ast.Attribute) and each.attr in _MUTATORS]
-    return set(filter(None, map(root_of, targets)))
+                targets += [each for each in decorators if isinstance(each, ast.Attribute) and each.attr in methods]
+            case ast.For():
+                loops.append(node)
+    names = set(filter(None, map(root_of, targets)))
+    for loop in reversed(loops):  # to change a row is to change its table
+        if names & _names_in(loop.target):
+            names |= _names_in(loop.iter) - set(dir(builtins))
+    return names
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
 def root_of(node: ast.AST) -> str:

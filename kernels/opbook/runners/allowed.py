@@ -1,14 +1,19 @@
 """The allow-lists of the answers that are text: bit-level casts, and kernels with the code that wires them."""
 
 import builtins
+import collections
+import dataclasses
+import fractions
+import functools
 import itertools
 import math
 import operator
-from types import AsyncGeneratorType, CoroutineType, GeneratorType, ModuleType
+from types import AsyncGeneratorType, CoroutineType, GeneratorType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from opbook.core.dtypes import f32
 from opbook.devices.cpu.kernel import Kernel, kernel, prange
 from opbook.runners.rules import AllowList
 
@@ -19,6 +24,37 @@ def _words(text: str) -> frozenset[str]:
 
 def _public(*things: Any) -> frozenset[str]:
     return frozenset(name for thing in things for name in dir(thing) if not name.startswith("_"))
+
+
+def _private(*things: Any) -> frozenset[str]:
+    return frozenset(name for thing in things for name in dir(thing) if name.startswith("_"))
+
+
+def _substitute(name: str, **members: Any) -> ModuleType:
+    vars(module := ModuleType(f"<{name}>")).update(members)
+    return module
+
+
+def _is_special(name: Any) -> bool:
+    return type(name) is not str or name.startswith("__")
+
+
+def _namespace(*given: Any, **more: Any) -> SimpleNamespace:
+    """Without special names: NumPy would take an `__array_interface__` for the address of an array."""
+    return SimpleNamespace(**{name: value for name, value in dict(*given, **more).items() if not _is_special(name)})
+
+
+def _dataclass(cls: Any = None, **options: Any) -> Any:
+    """Only of a real class, since the names of its fields are run as code."""
+    if cls is not None and type(cls) is not type:
+        raise TypeError("dataclass takes a class")
+    return functools.partial(_dataclass, **options) if cls is None else dataclasses.dataclass(cls, **options)
+
+
+def _type(value: Any) -> type:
+    """Only that of a number or a plain container: others can make classes, functions and arrays of any memory."""
+    is_plain = type(value) in (bool, int, float, str, bytes, list, tuple, dict, set, type(None))
+    return type(value) if is_plain or issubclass(type(value), np.number) else object
 
 
 _BUILT_INS = _words("""
@@ -36,14 +72,33 @@ _PLAIN_PYTHON = {
     "collections": _words("Counter defaultdict deque namedtuple"),
     "dataclasses": _words("dataclass"),
     "fractions": _words("Fraction"),
-    "functools": _words("cache lru_cache partial reduce"),
+    "functools": _words("cache lru_cache partial reduce wraps"),
+    "time": _words("perf_counter process_time time"),
     "types": _words("SimpleNamespace"),
     "typing": _words("NamedTuple"),
 }
+_SUBSTITUTES = {
+    "dataclasses": _substitute("dataclasses", dataclass=_dataclass),
+    "functools": _substitute(
+        "functools",
+        **{name: getattr(functools, name) for name in _PLAIN_PYTHON["functools"] - {"wraps"}},
+        wraps=lambda _: lambda function: function,
+    ),
+    "types": _substitute("types", SimpleNamespace=_namespace),
+}
+_SAFE_BUILT_INS = {name: getattr(builtins, name) for name in _BUILT_INS}
+_SAFE_BUILT_INS |= {"type": _type, "display": print, "breakpoint": print}
 # These lead to frames, and so to any module.
 _FRAMES = _public(GeneratorType, CoroutineType, AsyncGeneratorType) | _words("mro obj")
+_FRAMES |= _private(collections.Counter, fractions.Fraction)
+_KINDS_OF_NUMBER = {name: getattr(np, name) for name in ("integer", "floating", "number")}  # none can be called
 
-CASTS = AllowList(_PLAIN_PYTHON, {name: getattr(builtins, name) for name in _BUILT_INS}, _FRAMES)
+CASTS = AllowList(
+    _PLAIN_PYTHON | {"numpy": frozenset(_KINDS_OF_NUMBER)},
+    _SAFE_BUILT_INS,
+    _FRAMES,
+    _SUBSTITUTES | {"numpy": _substitute("numpy", **_KINDS_OF_NUMBER)},
+)
 
 _ELEMENTWISE = frozenset(name for name, value in vars(np).items() if type(value) is np.ufunc and not value.signature)
 _ON_ARRAYS = _words("""
@@ -66,17 +121,17 @@ def _njit(function: Any = None, *_: Any, **__: Any) -> Any:
     return kernel(function) if callable(function) and not isinstance(function, type) else kernel
 
 
-_NUMBA = ModuleType("numba")
-vars(_NUMBA).update(njit=_njit, jit=_njit, prange=prange)
+_NUMBA = _substitute("numba", njit=_njit, jit=_njit, prange=prange, void=None)
 vars(_NUMBA).update({name: getattr(np, name) for name in _NUMPY if name.startswith(("float", "int", "uint"))})
 
 _INSIDES = _public(np.ndarray, np.generic, np.ufunc, np.flatiter, np.nditer, Kernel, kernel(_njit))
+_INSIDES |= _private(np.ndarray, np.finfo(np.float32), np.iinfo(np.int8), f32, kernel(_njit))
 _HIDDEN = (_FRAMES | _INSIDES) - _ON_ARRAYS - _public(list, dict, str) - _words("name value")
 
 
 def _getattr(owner: Any, name: str, *default: Any) -> Any:
     """It reaches no further than a dot does."""
-    if type(name) is not str or KERNELS.hides(name):
+    if _is_special(name) or KERNELS.hides(name):
         raise AttributeError(f"{name} is not allowed here")
     return getattr(owner, name, *default)
 
@@ -85,11 +140,11 @@ KERNELS = AllowList(
     _PLAIN_PYTHON
     | {
         "numba": _public(_NUMBA),
-        "numpy": _NUMPY | _ELEMENTWISE | (_ON_ARRAYS & _public(np)),
+        "numpy": _NUMPY | _ELEMENTWISE | _KINDS_OF_NUMBER.keys() | (_ON_ARRAYS & _public(np)),
         "ml_dtypes": _words("bfloat16"),
         "opbook": _words("Fault bf16 cast f16 f32 kernel prange"),
     },
-    {**CASTS.built_ins, "getattr": _getattr},
+    _SAFE_BUILT_INS | {"getattr": _getattr},
     _HIDDEN,
-    {"numba": _NUMBA},
+    _SUBSTITUTES | {"numba": _NUMBA},
 )

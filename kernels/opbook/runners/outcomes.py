@@ -1,6 +1,7 @@
 """What an answer did in one case."""
 
 import errno
+import os
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ def as_fault(error: BaseException) -> Fault:
     if isinstance(error, Trouble):
         raise error
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
-        raise Trouble(f"the machine ran short: {error.strerror}") from error
+        raise Trouble(f"the machine ran short: {os.strerror(error.errno)}") from error
     if isinstance(error, Fault):
         return error if error.line else Fault(error.kind, error.text, *students_line(error))
     if isinstance(error, NotImplementedError):

@@ -40,7 +40,8 @@ def globals_in(text: str) -> Globals:
     def visit(table: symtable.SymbolTable, at_once: bool) -> None:
         for symbol in table.get_symbols():
             # In a class, a name that is assigned is looked for among the globals until then.
-            if symbol.is_referenced() and (symbol.is_global() or table.get_type() == "class"):
+            is_read = symbol.is_referenced() and (symbol.is_global() or table.get_type() == "class")
+            if is_read or (table is not top and symbol.is_declared_global()):  # `+=` is no reference
                 (found.read if at_once else found.deferred).add(symbol.get_name())
         for inner in table.get_children():
             visit(inner, at_once and (inner.get_type() == "class" or inner.get_name() in _RUN_AT_ONCE))
@@ -65,7 +66,7 @@ def execute(statement: Statement, namespace: Namespace) -> Fault | None:
     filename = f"<cell {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
     linecache.cache[filename] = (len(source), None, [f"{line}\n" for line in source.split("\n")], filename)
     try:
-        tree = _WithoutUnusedImports().visit(parse(statement, filename))
+        tree = _WithoutUnused().visit(parse(statement, filename))
         code = compile(tree, filename, "exec", __future__.annotations.compiler_flag)
     except UNPARSABLE as error:
         message = Message("{error}: {text}", error=type(error).__name__, text=getattr(error, "msg", str(error)))
@@ -77,14 +78,17 @@ def execute(statement: Statement, namespace: Namespace) -> Fault | None:
     return None
 
 
-class _WithoutUnusedImports(ast.NodeTransformer):
-    """A function's import of a package that is missing here must not fail it, if nothing uses the name."""
+class _WithoutUnused(ast.NodeTransformer):
+    """Drops what could fail and has no use: a function's import that nothing needs, and a signature for `njit`."""
 
     _used: set[str] | None = None
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         outer, names = self._used, {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
         self._used = None if any(isinstance(each, ast.Global) for each in ast.walk(node)) else names
+        for decorator in node.decorator_list:
+            if isinstance(decorator, ast.Call) and ast.unparse(decorator.func).rpartition(".")[2] in ("njit", "jit"):
+                decorator.args = []
         self.generic_visit(node)
         self._used = outer
         return node
@@ -115,8 +119,9 @@ class Loader:
         if name not in self._program:
             return self._import_library(name, *details, **more)
         if name not in self._modules:
-            self._modules[name] = ModuleType(name)
+            # Under its own name, `from name import part` would also find a loaded package's submodule.
+            self._modules[name] = ModuleType(f"<{name}>")
             # Less its own imports of modules, or `helpers.np` would be a way round the rules on `np`.
             exported = {key: value for key, value in self.run(name).items() if not isinstance(value, ModuleType)}
-            vars(self._modules[name]).update(exported | {"__name__": name})
+            vars(self._modules[name]).update({key: value for key, value in exported.items() if key[:2] != "__"})
         return self._modules[name]

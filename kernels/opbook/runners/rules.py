@@ -17,6 +17,13 @@ from opbook.runners.program import UNPARSABLE, Program, Statement, bound_name, g
 OUT_OF_REACH = ("opgrader", "torch", "transformers", "scipy", "jax", "cupy", "tensorflow")
 _NEVER = (*OUT_OF_REACH, "ctypes", "cffi", "opbook.core.layout", "opbook.runners")
 
+_RESERVED = ("__", "_opbook")  # the latter for the variables that are added to a kernel as it is compiled
+# Any other, such as __getattr__ or __annotations__, could steer a library's code.
+_SPECIAL_METHODS = {
+    f"__{name}__"
+    for name in ("init", "post_init", "call", "repr", "str", "len", "iter", "next", "getitem", "setitem", "missing")
+}
+
 Origins = dict[str, set[str]]  # by name, the dotted paths that it was imported from
 
 
@@ -26,21 +33,23 @@ class AllowList:
 
     members: Mapping[str, frozenset[str]]  # by module
     built_ins: Mapping[str, Any]
-    hidden_attributes: frozenset[str]  # of the objects that those lead to, besides any that begins with _
+    hidden_attributes: frozenset[str]  # of the objects that those lead to, besides any that begins with __
     substitutes: Mapping[str, ModuleType] = field(default_factory=dict)  # for a module that leads too far
 
     def hides(self, attribute: str) -> bool:
-        return attribute.startswith("_") or attribute in self.hidden_attributes
+        return attribute.startswith("__") or attribute in self.hidden_attributes
 
     def allows(self, path: str) -> bool:
         module, _, rest = path.partition(".")
         member, *attributes = rest.split(".")
         if module not in self.members or not member.isidentifier():
             return False
+        if any(map(self.hides, attributes)):
+            return False
         if member in self.members[module]:
-            return not any(map(self.hides, attributes))
+            return True
         # A name that the module lacks is a slip, which is reported when it is reached.
-        return not member.startswith("_") and module not in self.substitutes and _lacks(module, member)
+        return not member.startswith("_") and not self.hides(member) and _lacks(module, member)
 
     def import_module(self, name: str, *_: Any, **__: Any) -> ModuleType:
         if name not in self.members:
@@ -98,16 +107,16 @@ class Rules:
                     yield node, "@"
                 case ast.Attribute(owner, name) if self._forbids_attribute(name, _dotted(owner) == ["self"]):
                     yield node, ast.unparse(node)
-                case ast.Name(name) if self.only and name != "__name__":
+                case ast.Name(name, ast.Load()) if self.only:
                     is_built_in = name in outer and name not in assigned and hasattr(builtins, name)
-                    if name.startswith("__") or (is_built_in and name not in self.only.built_ins):
+                    if name != "__name__" and (
+                        name.startswith(_RESERVED) or (is_built_in and name not in self.only.built_ins)
+                    ):
                         yield node, name
-                case ast.alias(name, renamed) if self.only and (renamed or name).startswith("__"):
-                    yield node, name
-                case ast.MatchClass() if self.only and (node.patterns or node.kwd_attrs):  # these read attributes
-                    yield node, ast.unparse(node)
-            annotations = getattr(node, "annotation", None), getattr(node, "returns", None)
-            waiting += [child for child in ast.iter_child_nodes(node) if child not in annotations]
+                case _ if self.only:
+                    yield from _reflection_in(node)
+            inert = getattr(node, "annotation", None), getattr(node, "returns", None), *_only_tested_for(node)
+            waiting += [child for child in ast.iter_child_nodes(node) if child not in inert]
 
     def _forbids(self, path: str) -> bool:
         if any(f"{path}.".startswith(f"{module}.") for module in _NEVER + self.modules):
@@ -122,6 +131,31 @@ class Rules:
     def _fault(self, statement: Statement, node: Any, what: str) -> Fault:
         message = Message("{what} is not allowed here: {reason}", what=what, reason=self.reason)
         return Fault("forbidden", message, node.lineno, statement[1].split("\n")[node.lineno - statement[0]].strip())
+
+
+def _reflection_in(node: ast.AST) -> Iterator[tuple[ast.AST, str]]:
+    """The ways, other than a dot, to read an attribute or to make one that Python treats specially."""
+    match node:
+        case ast.FunctionDef(name) if name in _SPECIAL_METHODS:
+            return
+        case ast.MatchClass() if node.patterns or node.kwd_attrs:
+            yield node, ast.unparse(node)
+        case ast.ClassDef():
+            yield from ((each, ast.unparse(each)) for each in node.keywords)
+            methods = {inner for each in node.body if isinstance(each, ast.FunctionDef) for inner in ast.walk(each)}
+            # It would make a module an attribute, out of sight of the rules on modules.
+            yield from ((each, ast.unparse(each)) for each, _, _ in _imports(node) if each not in methods)
+    for bound in (getattr(node, part, None) for part in ("id", "name", "asname", "arg", "rest")):
+        if isinstance(bound, str) and (bound.startswith(_RESERVED) or bound == "isinstance"):
+            yield node, bound
+
+
+def _only_tested_for(node: ast.AST) -> list[ast.AST]:
+    """The `np.ndarray` of an `isinstance`. Called, it could make an array of any memory."""
+    match node:
+        case ast.Call(ast.Name("isinstance"), [ast.expr(), ast.Attribute(ast.Name(), "ndarray") as kind]):
+            return [kind]
+    return []
 
 
 def _parsed(statement: Statement) -> ast.Module | None:

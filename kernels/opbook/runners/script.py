@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from opbook.core.errors import Fault
 from opbook.core.watchdog import time_limit
 from opbook.runners import model_probes, runtime_probes
 from opbook.runners.model import RULES as MODEL_RULES
@@ -20,12 +21,19 @@ _MACHINE_RULES = Rules("reach memory only through the calls that the task lists"
 
 
 def runtime(request: Request) -> Iterator[Outcome]:
+    if "as_strided" in request.forbidden:  # under each of its names, however those are spelled
+        for names in (np.lib.stride_tricks.as_strided.__globals__, vars(np.lib.stride_tricks)):
+            names["as_strided"] = _not_allowed
     return _run(request, _MACHINE_RULES, runtime_probes, request.parts)
 
 
 def model(request: Request) -> Iterator[Outcome]:
     ops = {"plain_ops": partial(model_probes.numpy_ops, request.parts)}
     return _run(request, MODEL_RULES, model_probes, request.parts | ops)
+
+
+def _not_allowed(*_: Any, **__: Any) -> None:
+    raise Fault("forbidden", "as_strided is not allowed here: the strides are yours to work out")
 
 
 def _run(request: Request, rules: Rules, probes: ModuleType, parts: Namespace) -> Iterator[Outcome]:

@@ -17,6 +17,7 @@ from opbook.core.messages import Message
 MOST_BYTES = 64 << 20
 MOST_STRUCTURE = 2 << 20  # a byte of it can become 80 in memory
 _MOST_CHARACTERS = 2000  # of a message
+_MOST_PRINTED = 6**6  # elements that NumPy would show of an array
 _ARRAY, _MESSAGE = 1, 2
 
 
@@ -52,9 +53,10 @@ def unpack(data: bytes, trusted: bool = False) -> Any:
     length = int.from_bytes(data[:8], "little")
     if not trusted and (len(data) > MOST_BYTES or MOST_STRUCTURE < length <= len(data)):
         raise TooLarge
-    contents = data[8 + length :]
+    contents, taken = data[8 + length :], 0
 
     def other(code: int, packed: bytes, depth: int = 0) -> Any:
+        nonlocal taken
         if depth > 8:
             raise ValueError("messages are nested too deep")
         fields = msgpack.unpackb(packed, ext_hook=partial(other, depth=depth + 1))
@@ -66,7 +68,13 @@ def unpack(data: bytes, trusted: bool = False) -> Any:
         name, shape, start = fields
         if code != _ARRAY or not name.isalnum() or not _holds_numbers(np.dtype(name)) or len(shape) > 32:
             raise ValueError("not an array of numbers")
-        return np.frombuffer(contents, name, math.prod(map(int, shape)), start).reshape(shape)
+        # Or a few bytes could stand for arrays that take hours to print or to loop over.
+        printed, items = math.prod(min(n, 6) or 1 for n in shape), math.prod(n or 1 for n in shape)
+        if not trusted and (depth or start < taken or printed > _MOST_PRINTED or items > MOST_BYTES):
+            raise TooLarge
+        array = np.frombuffer(contents, name, math.prod(map(int, shape)), start).reshape(shape)
+        taken = start + array.nbytes
+        return array
 
     try:
         return msgpack.unpackb(data[8 : 8 + length], ext_hook=other)

@@ -24,10 +24,12 @@ READING: Cause = {"CheckpointError": WHOLE, "KeyError": METADATA, re.compile("bu
 PAIRS = "yield a pair (name, array) for each tensor, and none for __metadata__."
 
 
-def reading(rng: Rng, group: str, tensors: dict[str, tuple[tuple[int, ...], DType]], options: str = "") -> Script:
+def reading(rng: Rng, group: str, tensors: dict[str, tuple[tuple[int, ...], DType]], **options: bool) -> Script:
     ramps = {name: (between(rng, -40, 40), between(rng, 1, 9) / 4, *layout) for name, layout in tensors.items()}
     arrays = ", ".join(f"{name!r}: ramp{arguments}" for name, arguments in ramps.items())
-    script = Script(group, f"path = saved({{{arrays}}}{options})")
+    data = probes.saved({name: probes.ramp(*arguments) for name, arguments in ramps.items()}, **options).read_bytes()
+    script, chosen = Script(group), "".join(f", {option}=True" for option in options)
+    script.do_unseen(f"path = saved({{{arrays}}}{chosen})", f"path = saved({{}}); path.write_bytes({data!r})")
     script.do("pairs = list(read_safetensors(path))", READING)
     script.expect("sorted(name for name, _ in pairs)", sorted(tensors), PAIRS)
     script.do("arrays = dict(pairs)")
@@ -66,8 +68,8 @@ def safetensors_scripts(rng: Rng) -> Iterator[Script]:
     three = {"a": ((between(rng, 2, 5),), f32), "b": ((2, between(rng, 2, 4)), f32), "c": ((2, 1, 3), f32)}
     yield reading(rng, "f32", {"w": ((2, 3), f32)})
     yield reading(rng, "f32", three)
-    yield reading(rng, "f32", three, ", metadata=True")
-    yield reading(rng, "f32", three, ", backwards=True")
+    yield reading(rng, "f32", three, metadata=True)
+    yield reading(rng, "f32", three, backwards=True)
     yield reading(rng, "f32", {"权重": ((), f32), "none": ((0, 3), f32), "w": ((3,), f32)})
     yield from (reading(rng, "16 bits", {"w": ((between(rng, 2, 4), 3), dtype)}) for dtype in (f16, bf16))
     yield reading(rng, "16 bits", {"a": ((3,), bf16), "b": ((2, 2), f32), "c": ((5, 1), f16), "d": ((3,), bf16)})

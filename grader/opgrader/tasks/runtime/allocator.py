@@ -26,9 +26,9 @@ def start(group: str, alignment: int, device_bytes: int = 1 << 20) -> Script:
 
 def aligned(rng: Rng, alignment: int) -> Script:
     script = start("alignment", alignment)
-    device = int(alignment == 64)
+    device = int(alignment == 64 or rng.random() < 0.5)
     script.do(f"runtime.set_device({device})")
-    sizes = [1, alignment, alignment + 1, *rng.integers(2, 5 * alignment, 4)]
+    sizes = [1, alignment, alignment + 1, *rng.integers(2, 5 * alignment, between(rng, 4, 7))]
     for number, nbytes in enumerate(sizes):
         script.do(f"p{number} = pool.allocate({nbytes})")
         script.expect(f"p{number}.device", device, "the block is on the device of the runtime's pointer.")
@@ -106,7 +106,7 @@ def full(rng: Rng) -> Script:
 
 
 def misuse(rng: Rng) -> Iterator[Script]:
-    nbytes = between(rng, 129, 256)
+    nbytes = between(rng, 129, 9999)
     for mistake, cause in [
         ("pool.free(b)", "a double free is accepted. The block would be cached twice, and given to two owners."),
         ("pool.free(a + 16)", "only a pointer that allocate returned may be freed."),
@@ -118,7 +118,7 @@ def misuse(rng: Rng) -> Iterator[Script]:
         script.do(f"a = pool.allocate({nbytes}); b = pool.allocate({nbytes})")
         script.do("pool.free(b)")
         script.refuse(mistake, cause)
-        script.expect("pool.in_use", 256, "a refused call must change nothing.")
+        script.expect("pool.in_use", -(-nbytes // 128) * 128, "a refused call must change nothing.")
         script.do(f"c = pool.allocate({nbytes})")
         script.do("pool.free(c)", "a reused block may be freed again.")
         yield script

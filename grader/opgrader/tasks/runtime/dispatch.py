@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from itertools import product
 
+from opbook.core.draws import between
 from opbook.core.errors import DispatchError
 from opgrader.judging.script import Rng, Script
 from opgrader.tasks.runtime.scripted import scripted
@@ -30,8 +31,8 @@ def start(group: str, devices: list[str]) -> Script:
     return Script(group, f"native = {{{', '.join(maps)}, {IDLE!r}: {{f32: 'float'}}}}", "table = Dispatcher(native)")
 
 
-def register(script: Script, table: Table, op: str, device: str, dtypes: list[str]) -> None:
-    name = f"kernel {len(table)}"
+def register(script: Script, table: Table, op: str, device: str, dtypes: list[str], number: int = 0) -> None:
+    name = f"kernel {number or len(table)}"
     script.do(f"table.register({op!r}, {device!r}, [{', '.join(dtypes)}], kernel_called({name!r}))")
     table |= {(op, device, dtype): name for dtype in dtypes}
 
@@ -62,14 +63,14 @@ def populated(rng: Rng, group: str, operators: int, devices: list[str]) -> Scrip
     return script
 
 
-def registration() -> Iterator[Script]:
+def registration(rng: Rng) -> Iterator[Script]:
     for arguments, cause in [
         ("'ascend310p', [f32, bf16]", "a dtype for which the device has no native type cannot be registered."),
         ("'ascend310p', [f32, f16]", "a second kernel for one operator, device and dtype must be refused."),
         ("'moore', [f32]", "a device with no native types cannot have kernels."),
     ]:
         script, table = start("registering", ["ascend310p"]), Table()
-        register(script, table, "add", "ascend310p", ["f16"])
+        register(script, table, "add", "ascend310p", ["f16"], between(rng, 1, 999))
         script.refuse(f"table.register('add', {arguments}, kernel_called('late'))", cause)
         cause = "a refused registration must leave nothing behind. Check every dtype before you add any."
         script.refuse("table.call('add', 'ascend310p', f32)", cause, DispatchError)
@@ -87,7 +88,7 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield populated(rng, group, 1, ["cpu"])
         yield populated(rng, group, 2, ["cpu", "nvidia"])
         yield from (populated(rng, group, 3, list(NATIVE)) for _ in range(3))
-    yield from registration()
+    yield from registration(rng)
 
     script = start("errors", ["cpu"])
     script.do("table.register('add', 'cpu', [f32], broken_kernel)")
