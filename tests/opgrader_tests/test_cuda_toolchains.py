@@ -11,6 +11,7 @@ from opbook.devices.cuda.platforms import PLATFORMS
 from opbook.native.compile import build, prebuilt
 from opbook.native.session import find_card
 from opgrader.catalog import TASKS, choose_device
+from opgrader.notebooks.cpp_cells import answer_in
 from opgrader.tasks import cuda
 
 pytestmark = pytest.mark.slow
@@ -18,8 +19,8 @@ needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not in
 
 
 def built(task, device, source=None):
-    cells = task.cells_in(Answer(task.id, "", source or solution(task.id)).namespace)
-    return build(task.answer_in(cells), task.functions, target_of(device))
+    cells = Answer(task.id, "", source or solution(task.id)).answers.cpp["cuda"]
+    return build(answer_in(cells, task), task.functions, target_of(device))
 
 
 @needs_nvcc

@@ -1,6 +1,7 @@
 """`6-port-sparse` and `7-port-bang`, as students and instructors use them."""
 
 import re
+from dataclasses import replace
 
 import nbformat
 import numpy as np
@@ -16,13 +17,16 @@ from opbook.native.program import run_program
 from opbook.runners import wire
 from opgrader import catalog
 from opgrader.catalog import ASSIGNMENTS, TASKS
+from opgrader.execution.grader import request_for
 from opgrader.judging.spec import cases
 from opgrader.notebooks import cpp_cells, lessons
+from opgrader.notebooks.answers import read
 from opgrader.student.live import Check
 from opgrader.tasks.sparse import balance, matrices
 
 A = "6-port-sparse"
 CELLS = {cell.id: cell.source for cell in catalog.solved(A).cells}
+SOLVED = read(lessons.without_demos(catalog.solved(A)))
 slow = pytest.mark.slow
 
 
@@ -31,7 +35,7 @@ def checked(task, device):
 
 
 def demo(source, **options):
-    cells = lessons.load_answers(catalog.solved(A))["ascendc_cells"]
+    cells = SOLVED.cpp["ascendc"]
     return run_program(cells.with_headers(cpp_cells.parse(source).text), target_of("ascend950-sim"), 10, **options)
 
 
@@ -52,7 +56,7 @@ def test_a_model_that_a_chip_lacks_is_refused(task, device):
 
 @slow
 def test_a_refusal_by_another_chip_leaves_the_task_passed():
-    namespace = lessons.load_answers(catalog.solved(A)) | {"check": (check := Check())}
+    namespace = {"ascendc_cells": SOLVED.cpp["ascendc"], "check": (check := Check())}
     assert eval('check("sparse.spmv_simt"), check("sparse.spmv_simt", device="ascend910b-sim")', namespace) == (4, 0)
     assert check.passed("sparse.spmv_simt")
 
@@ -94,7 +98,7 @@ def test_the_budget_can_always_be_met(lengths, cores):
 def test_the_references_agree_with_a_dense_product(task):
     for case in cases(TASKS[task], 3):
         if isinstance(case.expected, tuple):
-            (row_ptr, col_ind, values, x, y, *n, alpha, beta), expected = TASKS[task].unpack(case)
+            (row_ptr, col_ind, values, x, y, *n, alpha, beta), expected = TASKS[task].spec.example(case)
             dense = np.zeros((len(y), len(x)))
             dense[np.repeat(range(len(y)), np.diff(row_ptr)), col_ind] = values
             x, y, expected = (array[:, : n[0]] if n else array for array in (x, y, expected))
@@ -112,8 +116,9 @@ def test_inputs_reach_a_grading_process_whole(task):
 @slow
 @pytest.mark.parametrize("task", ["sparse.spmv_simd", "sparse.spmv_simt", "sparse.spmm", "sparse.balance"])
 def test_the_picture_shows_the_first_core_overloaded(task):
-    cells, task = lessons.load_answers(catalog.solved(A))["ascendc_cells"], TASKS[task]
-    picture = task.loads(cells, task.case_to_draw(cases(task, 0)).inputs, task.devices[0])
+    task, drawing = TASKS[task], TASKS[task].drawings["loads"]
+    request = request_for(task, SOLVED, task.devices[0])
+    picture = drawing.draw(replace(request, inputs=[drawing.choose(cases(task, 0)).inputs]))
     cycles = [int(n.replace(",", "")) for n in re.findall(r"<title>core \d+: ([\d,]+)", picture.html)]
     assert cycles[0] == max(cycles) > min(cycles) and f"{cycles[0]:,} cycles" in picture.text
     assert "simulated" in picture.text and "<path" in picture.html
