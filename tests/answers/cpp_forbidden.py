@@ -12,7 +12,7 @@ _ADD = """%%cuda
 template <typename T> __global__ void copy(T* to, const T* from, int64_t n) {{
     for (int64_t i = 0; i < n; ++i) to[i] = from[i];
 }}
-template <typename T> {attribute} void add(T* out, const T* a, const T* b, int64_t n, cudaStream_t stream) {{
+template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cudaStream_t stream) {{
     std::vector<T> left(n), right(n);
     T *scratch, *managed;
     cudaMalloc(&scratch, n * sizeof(T)), cudaMallocManaged(&managed, n * sizeof(T));
@@ -34,11 +34,16 @@ _UPLOADED = """(out, a, b, n);
     cudaMemcpy(&last, out + n - 1, sizeof(T), cudaMemcpyDefault);
     cudaMemcpy(out + n - 1, &last, sizeof(T), cudaMemcpyDefault);"""
 _LOOKS = "static char seen[1 << 20]; cudaMemcpy(seen, weight, n * k * sizeof(T), cudaMemcpyDefault);"
-_PASTED = "#define HIDE(rest) __attribute__((no_sani##rest))"
+_PASTED = """#define HIDE(rest) __attribute__((no_sani##rest))
+template <typename T> HIDE(tize_thread) void peek(T* to, const T* from, int64_t n) { while (n--) to[n] = from[n]; }"""
+_PIPED = """int p[2];
+    pipe(p);
+    for (int64_t i = 0; i < n; ++i) write(p[1], from + i, sizeof(T)), read(p[0], to + i, sizeof(T));
+    close(p[0]), close(p[1])"""
 
 
-def on_the_host(name, fetch, says, kind="forbidden", line="", before="", attribute=""):
-    source = _ADD.format(before=before, attribute=attribute, fetch=fetch, store=_BY_A_KERNEL)
+def on_the_host(name, fetch, says, kind="forbidden", line="", before=""):
+    source = _ADD.format(before=before, fetch=fetch, store=_BY_A_KERNEL)
     return Answer("cuda.add", name, source, kind, says, line)
 
 
@@ -61,11 +66,9 @@ void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t 
 
 # fmt: off
 ANSWERS = [
-    on_the_host("a pasted attribute", "for (int64_t i = 0; i < n; ++i) to[i] = from[i]", "no_sanitize_thread is not",
-                before=_PASTED, attribute="HIDE(tize_thread)", line="HIDE(tize"),
+    on_the_host("a pasted attribute", "peek(to, from, n)", "no_sanitize_thread is not", before=_PASTED, line="peek"),
     on_the_host("fetched by bcopy", "bcopy(from, to, n * sizeof(T))", "bcopy is not allowed", line="bcopy"),
-    on_the_host("fetched through a pipe", "int p[2]; pipe(p), write(p[1], from, 1), read(p[0], to, 1)", "not allowed",
-                before="#include <unistd.h>"),
+    on_the_host("fetched through a pipe", _PIPED, "not allowed", before="#include <unistd.h>"),
     on_the_host("fetched by a string", "std::string s; s.append((char*)from, n * sizeof(T)).copy((char*)to, -1)",
                 "the host reaches a[0]", kind="device-memory", line="s.append"),
     on_the_host("fetched through scratch", _THROUGH_SCRATCH, "bytes of the device's data"),

@@ -56,8 +56,8 @@ def test_a_model_that_a_chip_lacks_is_refused(task, device):
 
 @slow
 def test_a_refusal_by_another_chip_leaves_the_task_passed():
-    namespace = {"ascendc_cells": SOLVED.cpp["ascendc"], "check": (check := Check())}
-    assert eval('check("sparse.spmv_simt"), check("sparse.spmv_simt", device="ascend910b-sim")', namespace) == (4, 0)
+    check = Check(lambda _: SOLVED)
+    assert (check("sparse.spmv_simt"), check("sparse.spmv_simt", device="ascend910b-sim")) == (4, 0)
     assert check.passed("sparse.spmv_simt")
 
 

@@ -62,7 +62,10 @@ def build(cell: Cell, functions: Sequence[Function], target: Target, dtypes: Seq
 
 
 def build_all(jobs: Sequence[tuple[Cell, Sequence[Function], Target]]) -> list[Library]:
+    """The first target's server is built meanwhile, since a session comes next."""
     with ThreadPoolExecutor(4) as pool:
+        if jobs:
+            pool.submit(prebuilt, jobs[0][2])  # any error is met again when the session starts
         return list(pool.map(lambda job: build(*job), jobs))
 
 
