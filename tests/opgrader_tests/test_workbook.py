@@ -3,6 +3,7 @@
 import copy
 import sys
 import zipfile
+from textwrap import indent
 
 import nbformat
 import pytest
@@ -175,10 +176,12 @@ def test_an_edit_to_an_earlier_notebook_or_its_helper_is_seen_at_the_next_load(t
 @pytest.mark.slow
 def test_validate_carries_on_past_a_crash_and_keeps_messages_as_text(tmp_path):
     view = "def view(t, shape):\n    raise KeyError('<img src=x>')"
-    mine = adding(lessons.with_answers(SOLVED, {"runtime.view": view}), f16="import os; os._exit(1)")
+    mine = adding(
+        lessons.with_answers(SOLVED, {"runtime.view": view}), dispatch="Dispatcher.call = __import__('os')._exit(1)"
+    )
     mine.cells.append(nbformat.from_dict(by_id(mine)["runtime-bf16-check"] | {"id": "a-copy"}))
     failed = {one["source"]: one["error"] for one in validate(save(mine, tmp_path))["value"]["failed"]}
-    assert {'check("runtime.f16")', 'check("runtime.view")'} == failed.keys() - {'check("runtime.upload")'}
+    assert {'check("runtime.dispatch")', 'check("runtime.view")'} == failed.keys() - {'check("runtime.upload")'}
     assert "&lt;img src=x&gt;" in failed['check("runtime.view")']
     assert validate(save(SOLVED, tmp_path)) == {"success": True, "value": {}}
     assert validate(save(v4.new_notebook(cells=[v4.new_code_cell("1")]), tmp_path)) is None
@@ -189,8 +192,8 @@ def test_validate_carries_on_past_a_crash_and_keeps_messages_as_text(tmp_path):
 def test_what_submit_reports_is_what_the_instructor_gets(tmp_path, course):
     folder.install(workbook := tmp_path / "我的 workbook")
     assert "No notebook" in opbook("submit", cwd=workbook).stderr
-    needs_a_file = "open('data.txt')\n" + solution("runtime.f16")
-    answers = {"runtime.bf16": "import helpers\n" + solution("runtime.bf16"), "runtime.f16": needs_a_file}
+    needs_a_file = "if open('data.txt'):\n" + indent(solution("runtime.dispatch"), "    ")
+    answers = {"runtime.bf16": "import helpers\n" + solution("runtime.bf16"), "runtime.dispatch": needs_a_file}
     mine = lessons.with_answers(NOW, answers)
     by_id(mine)["setup"].outputs = [v4.new_output("stream", text="a long log")]
     before = (path := save(mine, workbook, as_windows_does=True)).read_bytes()

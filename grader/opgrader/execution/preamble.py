@@ -22,6 +22,7 @@ def _refuse(*_: Any, **__: Any) -> NoReturn:
 def _prepare(shell: Any) -> None:
     sys.modules["opgrader"] = ModuleType("opgrader")
     vars(sys.modules["opgrader"]).update(check=_Check(), make_ops=_refuse, load_stage=_refuse, show_status=_refuse)
+    sys.path.insert(0, "")  # for the files beside the notebook
     # After exit() the process would die a moment later, in some innocent cell.
     shell.ask_exit = lambda: None
     # `!command` would ask for a terminal, and Landlock allows none.

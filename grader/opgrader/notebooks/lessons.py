@@ -90,7 +90,8 @@ def load(answers: Answers, module: str = "__main__") -> Namespace:
         if fault := execute((statement.line, statement.text), namespace):
             namespace[FAULTS] |= dict.fromkeys(statement.sets | statement.changes, fault)
         namespace["check"] = _NoChecks()
-    return namespace | {cpp_cells.variable(languages()[magic]): cells for magic, cells in answers.cpp.items()}
+    namespace |= {cpp_cells.variable(languages()[magic]): cells for magic, cells in answers.cpp.items()}
+    return namespace
 
 
 class _NoChecks:

@@ -21,7 +21,7 @@ class Code:
 
 
 @lru_cache(maxsize=1024)
-def unwrap(source: str) -> Code:
+def unwrap(source: str, most: int = 2 * len(_TRANSPARENT)) -> Code:
     if not (tidied := tidy(source)).lstrip().startswith("%%"):
         return Code(source)
     try:
@@ -29,7 +29,7 @@ def unwrap(source: str) -> Code:
     except (*UNPARSABLE, IndexError):
         return Code(source)
     body = "\n" * (blank_lines(tidied) + 1) + body
-    return unwrap(body) if name in _TRANSPARENT else Code(body, name.lower(), options)
+    return unwrap(body, most - 1) if most and name in _TRANSPARENT else Code(body, name.lower(), options)
 
 
 def to_python(text: str) -> str:

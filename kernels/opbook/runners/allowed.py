@@ -8,6 +8,7 @@ import functools
 import itertools
 import math
 import operator
+import sys
 from types import AsyncGeneratorType, CoroutineType, GeneratorType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -51,6 +52,10 @@ def _dataclass(cls: Any = None, **options: Any) -> Any:
     return functools.partial(_dataclass, **options) if cls is None else dataclasses.dataclass(cls, **options)
 
 
+def _shown(*values: Any, **_: Any) -> None:
+    print(*values)
+
+
 def _type(value: Any) -> type:
     """Only that of a number or a plain container: others can make classes, functions and arrays of any memory."""
     is_plain = type(value) in (bool, int, float, str, bytes, list, tuple, dict, set, type(None))
@@ -86,8 +91,16 @@ _SUBSTITUTES = {
     ),
     "types": _substitute("types", SimpleNamespace=_namespace),
 }
+# For what is left over from debugging. To `print`, a file of None is the usual one.
+_DEBUGGING: dict[str, dict[str, Any]] = {
+    "sys": {"stdout": None, "stderr": None, "maxsize": sys.maxsize, "byteorder": sys.byteorder},
+    "warnings": {"warn": _shown},
+    "logging": dict.fromkeys(["debug", "info", "warning", "error"], _shown),
+}
+_PLAIN_PYTHON |= {name: frozenset(members) for name, members in _DEBUGGING.items()}
+_SUBSTITUTES |= {name: _substitute(name, **members) for name, members in _DEBUGGING.items()}
 _SAFE_BUILT_INS = {name: getattr(builtins, name) for name in _BUILT_INS}
-_SAFE_BUILT_INS |= {"type": _type, "display": print, "breakpoint": print}
+_SAFE_BUILT_INS |= {"type": _type, "display": _shown, "breakpoint": _shown}
 # These lead to frames, and so to any module.
 _FRAMES = _public(GeneratorType, CoroutineType, AsyncGeneratorType) | _words("mro obj")
 _FRAMES |= _private(collections.Counter, fractions.Fraction)
