@@ -231,7 +231,8 @@ def test_what_is_not_simulated_is_named(code, feature, each_compiler):
 def test_a_timeout_keeps_its_line_when_it_comes_within_the_allocator():
     """Much of this loop's time goes on making room for its instructions."""
     faults = [on_a_core("for (;;) a.SetValue(0, 1);", seconds=0.05).faults[0] for _ in range(30)]
-    assert {(fault.kind, fault.line, "Can this loop end" in fault.message) for fault in faults} == {("timeout", 10, True)}
+    found = {(fault.kind, fault.line, "Can this loop end" in fault.message) for fault in faults}
+    assert found == {("timeout", 10, True)}
 
 
 def test_the_timeline_by_hand():
