@@ -24,7 +24,7 @@ DEVICES = {
 BARE = """
 from opbook.native.compile import build
 from opbook.devices import target_of
-from opgrader.tasks import TASKS
+from opgrader.catalog import TASKS
 
 def compile_bare(name, device):
     task = TASKS[name]
@@ -34,7 +34,7 @@ def compile_bare(name, device):
 START = """
 import torch
 from opbook.native.compile import prebuilt
-from opgrader.tasks import ASSIGNMENTS, choose_device
+from opgrader.catalog import ASSIGNMENTS, choose_device
 
 choose_device(ASSIGNMENTS[{!r}][0], "auto")  # looks for a card, with its vendor's compiler
 prebuilt(target_of({!r}))

@@ -12,7 +12,7 @@ HEADER_NAME = r"\w[\w.-]*\.(?:cuh|hpp|h)"
 _NOT_IN_A_NAME = rf"[^\w.-]|^(?={re.escape(MAIN_FILE)}$)"  # of a file that is included, and named in findings
 
 _NOT_CODE = re.compile(
-    r"""//(?:\\\n|[^\n])* | /\*.*?(?:\*/|\Z) | \bR"(\w*)\(.*?\)\1"
+    r"""//(?:\\\n|[^\n])* | /\*.*?(?:\*/|\Z) | \bR"(\w*)\(.*?(?:\)\1"|\Z)
     | "(?:\\.|[^"\\\n])*" | (?<![0-9A-Fa-f])'(?:\\.|[^'\\\n])+'""",
     re.DOTALL | re.VERBOSE,
 )
