@@ -25,10 +25,13 @@ BARE = """
 from opbook.native.compile import build
 from opbook.devices import target_of
 from opgrader.catalog import TASKS
+from opgrader.notebooks.cpp_cells import answer_in
+from opgrader.notebooks.lessons import solved_answers
 
-def compile_bare(name, device):
+def compile_bare(assignment, name, device):
     task = TASKS[name]
-    build(task.answer_in(task.cells_in(globals())), task.functions, target_of(device, checked=False))
+    cell = answer_in(solved_answers(assignment).cpp[task.language.magic], task)
+    build(cell, task.functions, target_of(device, checked=False))
 """
 # What a notebook's first cells pay for, once.
 START = """
@@ -36,8 +39,9 @@ import torch
 from opbook.native.compile import prebuilt
 from opgrader.catalog import ASSIGNMENTS, choose_device
 
-choose_device(ASSIGNMENTS[{!r}][0], "auto")  # looks for a card, with its vendor's compiler
-prebuilt(target_of({!r}))
+choose_device(ASSIGNMENTS[{0!r}][0], "auto")  # looks for a card, with its vendor's compiler
+prebuilt(target_of({1!r}))
+solved_answers({0!r})
 """
 
 
@@ -55,7 +59,7 @@ def rows(assignment: str, device: str, cache: Path) -> Iterator[list[str]]:
                 seconds(cells[name])
         yield [f"{assignment}: start-up", f"{seconds(BARE + START.format(assignment, device)):.2f}"]
         for task in (task for task in ASSIGNMENTS[assignment] if task.cell_id in cells):
-            first, bare = cell_and_check(task), seconds(f"compile_bare({task.id!r}, {device!r})")
+            first, bare = cell_and_check(task), seconds(f"compile_bare({assignment!r}, {task.id!r}, {device!r})")
             built, again = set(cache.rglob("*")), cell_and_check(task)
             figures = (f"{figure:.2f}" for figure in (first, bare, first / bare, again))
             yield [task.id, *figures, str(len(set(cache.rglob("*")) - built))]
@@ -64,7 +68,7 @@ def rows(assignment: str, device: str, cache: Path) -> Iterator[list[str]]:
 def main() -> None:
     table = Table("Check", "First, s", "Bare compile, s", "Ratio", "Unchanged, s", "Built again", box=None)
     with tempfile.TemporaryDirectory() as empty:
-        os.environ["XDG_CACHE_HOME"] = empty
+        os.environ["OPBOOK_CACHE"] = empty
         for assignment, device in DEVICES.items():
             for row in rows(assignment, device, Path(empty)):
                 table.add_row(*row)

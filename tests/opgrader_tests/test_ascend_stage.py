@@ -44,6 +44,7 @@ def test_the_solutions_pass_on_the_950():
     }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("each_compiler", ["clang++"], indirect=True)
 def test_the_solutions_pass_with_clang(each_compiler):
     assert {(r.status, r.device) for r in results_on("auto").values()} == {("pass", "ascend910b-sim")}

@@ -29,11 +29,13 @@ def assert_all_pass(device):
         assert (result.status, result.points, result.findings, result.device) == ("pass", task.points, (), device)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("device", SIMULATORS[1:])  # test_answers.py has the first
 def test_the_solutions_pass_on_every_simulator(device):
     assert_all_pass(device)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("each_compiler", ["clang++"], indirect=True)
 def test_the_solutions_pass_with_clang(each_compiler):
     assert_all_pass("nvidia-sim")
@@ -121,6 +123,7 @@ def test_grading_reads_the_cpp_and_runs_none_of_the_notebooks_python(course, tmp
     assert "no barrier in between" in page and "(Score: 9.0 / 65.0)" in page
 
 
+@pytest.mark.exhaustive
 def test_the_report_comes_from_real_runs(tmp_path):
     narrow = edit(solution("cuda.rms_norm"), "warpSize / 2", "16")
     halves = edit(solution("cuda.swiglu"), "(1.0f + expf(-g))", "float(T(1.0f + float(T(expf(-g)))))")

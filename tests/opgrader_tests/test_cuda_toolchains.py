@@ -23,6 +23,7 @@ def built(task, device, source=None):
     return build(answer_in(cells, task), task.functions, target_of(device))
 
 
+@pytest.mark.exhaustive
 @needs_nvcc
 @pytest.mark.parametrize("task", [task for task in cuda.TASKS if task.functions], ids=lambda task: task.id)
 def test_nvcc_compiles_and_links_each_solution(task):

@@ -87,6 +87,7 @@ def test_a_call_refuses_an_id_outside_the_table(solutions, index):
         result(solutions["embedding"], (1, 1), f32, np.array([index]), [[1], [2], [3]])
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", [f32, f16, bf16], ids=str)
 @pytest.mark.parametrize("name", ["add", "swiglu", "rms_norm", "linear", "rope"])

@@ -61,6 +61,7 @@ def test_a_refusal_by_another_chip_leaves_the_task_passed():
     assert check.passed("sparse.spmv_simt")
 
 
+@pytest.mark.exhaustive
 @slow
 @pytest.mark.parametrize("each_compiler", ["clang++"], indirect=True)
 def test_the_solutions_pass_with_clang(each_compiler):
