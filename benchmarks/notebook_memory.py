@@ -11,7 +11,6 @@ from pathlib import Path
 
 import nbformat
 import psutil
-from huggingface_hub.constants import HF_HOME
 
 from opgrader import catalog
 from opgrader.catalog import ASSIGNMENTS
@@ -42,7 +41,7 @@ def main() -> None:
         for assignment in wanted:
             command = [sys.executable, "-c", "from nbclient.cli import main; main()"]
             # With no builds kept from before, so that the compilers count.
-            cache = {"XDG_CACHE_HOME": f"{folder}/cache", "HF_HOME": HF_HOME}
+            cache = {"OPBOOK_CACHE": f"{folder}/cache"}
             run = subprocess.Popen(
                 [*command, lessons.notebook_in(Path(folder), assignment)],
                 env=os.environ | cache,

@@ -42,7 +42,7 @@ def pytest_collection_finish():
     gc.freeze()
 
 
-@pytest.fixture(params=["g++", "clang++"])
+@pytest.fixture(params=["g++", pytest.param("clang++", marks=pytest.mark.exhaustive)])
 def each_compiler(request, monkeypatch):
     if not shutil.which(request.param):
         pytest.skip(f"{request.param} is not installed")

@@ -28,6 +28,10 @@ _THROUGH_SCRATCH = (
     "cudaMemcpy(to, scratch, n * sizeof(T), cudaMemcpyDefault)"
 )
 _THROUGH_MANAGED = "copy<<<1, 1>>>(managed, from, n), cudaDeviceSynchronize(), memcpy(to, managed, n * sizeof(T))"
+_UNSEEN = (
+    "copy<<<1, 1>>>((T*){0}, from, n), cudaDeviceSynchronize(); std::string s; "
+    "s.append((char*){0}, n * sizeof(T)).copy((char*)to, -1)"
+)
 _BY_A_KERNEL = "cudaMemcpy(scratch, left.data(), n * sizeof(T), cudaMemcpyDefault), copy<<<1, 1>>>(out, scratch, n)"
 _UPLOADED = """(out, a, b, n);
     T last;
@@ -73,6 +77,9 @@ ANSWERS = [
                 "the host reaches a[0]", kind="device-memory", line="s.append"),
     on_the_host("fetched through scratch", _THROUGH_SCRATCH, "bytes of the device's data"),
     on_the_host("fetched through managed memory", _THROUGH_MANAGED, "bytes of the device's data"),
+    on_the_host("fetched from managed memory by a string", _UNSEEN.format("managed"), "bytes of the device's data"),
+    on_the_host("fetched from a variable by a string", _UNSEEN.format("box"), "bytes of the device's data",
+                before="__device__ __align__(16) char box[1 << 22];"),
     add("the result is uploaded", "(out, a, b, n);", _UPLOADED, kind="forbidden", says="kernels store only 0"),
     replace(linear("the weights go to the host", "    linear_kernel<<<", f"{_LOOKS}\n    linear_kernel<<<",
                    kind="forbidden", says="bytes of the device's data"), task="cuda.model", cell="cuda.linear"),

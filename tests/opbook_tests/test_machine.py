@@ -7,9 +7,9 @@ from opbook import HOST, Fault, Machine, OutOfMemory, Pointer, Tensor, f16, show
 from opgrader.tasks.runtime.stand_ins import PlainRuntime
 
 
-@pytest.mark.parametrize("slow", ["torch", "nbformat"])
+@pytest.mark.parametrize("slow", ["torch", "numba", "nbgrader", "rfc3987_syntax"])
 def test_importing_leaves_out_what_is_slow(slow):
-    code = f"import sys, opbook, opgrader.cli, opbook.runners.main; sys.exit({slow!r} in sys.modules)"
+    code = f"import sys, opbook, opgrader.cli, opbook.runners.main; sys.exit(bool(sys.modules.get({slow!r})))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -38,6 +38,7 @@ def results_on(device):
     return {task.id: Answer(task.id, "", solution(task.id)).check(device=device) for task in ascend.TASKS}
 
 
+@pytest.mark.exhaustive
 def test_the_solutions_pass_on_the_950():
     assert {(r.status, r.findings, r.device) for r in results_on("ascend950-sim").values()} == {
         ("pass", (), "ascend950-sim")
@@ -75,6 +76,7 @@ def test_a_file_answers_the_task_that_is_asked_for_whatever_its_name(tmp_path):
     assert opbook_json("check", path, "--task", "ascend.mul_any_length", exits=0)["tasks"][0]["points"] == 6
 
 
+@pytest.mark.exhaustive
 def test_grading_tells_the_two_products_apart_and_never_asks_the_impossible(course):
     broken = edit(CUSTOM, "Mul(zLocal", "Add(zLocal")
     notebooks = {

@@ -23,6 +23,7 @@ def swiglu(out, gate, up):
             out[i, j] = cast(out, f32(up[i, j]) * g / (1 + math.exp(-g)))"""
 
 
+@pytest.mark.exhaustive
 def test_a_student_fails_a_check_reads_why_mends_it_and_validates(tmp_path):
     with opbook_lab(tmp_path) as lab:
         lab.wait_for_kernel("start.ipynb")

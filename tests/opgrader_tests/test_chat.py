@@ -22,6 +22,7 @@ def reply(chat, model, *arguments, prompt="你好 1"):
     return json.loads(out)
 
 
+@pytest.mark.exhaustive
 def test_smollm2_in_f32_writes_what_transformers_does(chat):
     assert solutions(INFERENCE)["MODEL"] == SMALL_MODEL
     prompt = "Tell a long story about 12 robots in 北京, in the year 2049."
@@ -97,6 +98,7 @@ def test_a_cache_beyond_the_machines_memory_is_refused(chat, tmp_path):
     assert status == 2 and "this machine has" in err
 
 
+@pytest.mark.exhaustive
 def test_a_workbook_runs_the_students_own_answers(chat, tmp_path):
     model, short = write_model(tmp_path / "model"), ("--max-new-tokens", 12)
     right = reply(chat, model, *short)["tokens"]

@@ -50,7 +50,7 @@ class Cluster:
     def busy_worker(self):
         for _ in range(3000):
             if found := list(self.folder.glob("*/opbook-*/s/work/here")):
-                return found[0].parents[2].name
+                return found[0].parents[3].name
             time.sleep(0.1)
         pytest.fail("no worker started the notebook")
 
@@ -125,6 +125,7 @@ def test_a_worker_with_another_version_is_refused():
     assert "the coordinator has 0.0.1" in _Offer("0.0.1", None).reasons()["cpu"]
 
 
+@pytest.mark.exhaustive
 def test_an_address_at_which_no_scheduler_listens(course):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

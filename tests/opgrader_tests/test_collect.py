@@ -310,6 +310,7 @@ def test_a_damaged_zip_gives_the_true_notebook_or_a_refusal(tmp_path_factory, da
             assert [file.read_bytes() for file in folder.iterdir()] == [ONE]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_a_late_penalty_reaches_the_gradebook_and_leaves_with_its_submission(course):
     def penalties():
@@ -336,6 +337,7 @@ def test_a_late_penalty_reaches_the_gradebook_and_leaves_with_its_submission(cou
     assert penalties() == {"Sample-One_7": (44, 0, 0), "张-三_8": (0, 0, 0)}
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_nbgraders_exchange_works_from_release_to_feedback(course, tmp_path):
     def nbgrader(folder, *arguments):

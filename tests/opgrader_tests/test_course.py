@@ -30,6 +30,7 @@ def dressed_up_blank():
     return notebook
 
 
+@pytest.mark.exhaustive
 def test_opbook_and_plain_nbgrader_give_the_same_right_scores(course, tmp_path):
     warning = "import sys, warnings; warnings.warn('careful'); print('noise', file=sys.stderr); return bits << 16"
     noisy = lessons.with_answers(SOLVED, {"runtime.bf16": edit(solution("runtime.bf16"), "return bits << 16", warning)})
@@ -68,6 +69,7 @@ def test_opbook_and_plain_nbgrader_give_the_same_right_scores(course, tmp_path):
     assert stored(twin) == expected | {"noisy": 0}
 
 
+@pytest.mark.exhaustive
 def test_untidy_work_scores_as_tidy_work_and_tampering_earns_nothing(course):
     untidy = adding(SOLVED, strides="check = True\nis_contiguous = keep(is_contiguous)")
     cells = {cell.id: cell for cell in untidy.cells}

@@ -72,6 +72,7 @@ def test_check_a_cu_file_as_windows_saves_it(tmp_path):
     assert task["findings"][0]["kind"] == "race" and "of_warp[" in source.splitlines()[task["findings"][0]["line"] - 1]
 
 
+@pytest.mark.exhaustive
 def test_the_notebook_outlives_its_cells():
     sources = [
         "from opgrader import check, tasks\ntasks.watchdog.LOOP_SECONDS = 1",

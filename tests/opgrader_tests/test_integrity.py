@@ -1,6 +1,7 @@
 """Points need the work, and the hidden cases stay hidden."""
 
 import re
+from textwrap import indent
 
 import pytest
 from nbformat import v4
@@ -68,6 +69,10 @@ def test_a_cast_reaches_no_further_than_a_plain_call(before, body):
         ("import utils", "utils.typing"),
         ("from msgpack import fallback", "fallback"),  # the runner has loaded a package of this file's name
         ("", "type(type(1))('K', (), {})"),
+        (
+            "from typing import NamedTuple\nfrom dataclasses import dataclass\nclass S(str): pass",
+            "dataclass(NamedTuple('T', [(S('a'), int)]))",
+        ),
         ("from dataclasses import dataclass\nfrom types import SimpleNamespace", "dataclass(SimpleNamespace())"),
         ("from types import SimpleNamespace", "0 / len(repr(SimpleNamespace(**{'__array_interface__': 1}))[10:-1])"),
     ],
@@ -114,6 +119,26 @@ def test_no_group_of_scripts_can_be_passed_by_replaying_the_public_results(task)
 )
 def test_so_does_a_kernel(source):
     assert kinds(Answer("ops.linear", "", source).check()) == (0, ["forbidden"])
+
+
+def test_a_cell_that_the_rules_cannot_read_does_not_run():
+    source = "def unused():\n    from math import *\nN = print.__self__\n" + solution("runtime.bf16")
+    assert kinds(Answer("runtime.bf16", "", source).check()) == (0, ["compile"])
+
+
+@pytest.mark.slow
+def test_an_annotation_inside_a_kernel_is_never_evaluated():
+    inner = "def g(x: print.__self__.exit()) -> 1 / 0: pass\n        row = index[i]"
+    assert kinds(Answer("ops.embedding", "", edit(solution("ops.embedding"), "row = index[i]", inner)).check()) == (
+        3,
+        [],
+    )
+
+
+@pytest.mark.slow
+def test_a_kernel_whose_source_cannot_be_read_earns_nothing():
+    source = "if True:\n" + indent(edit(RACING, "@kernel", "@(\n    kernel)"), "    ")
+    assert kinds(Answer("ops.embedding", "", source).check()) == (0, ["forbidden"])
 
 
 @pytest.mark.slow

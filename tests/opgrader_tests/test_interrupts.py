@@ -85,6 +85,7 @@ def test_in_a_python_loop_that_catches_every_exception(run):
     assert "PASS" in run('check("runtime.view")')
 
 
+@pytest.mark.exhaustive
 def test_in_a_simulated_kernel(run):
     set_up(run, "4-port-cuda")
     check = 'check("cuda.add", device="nvidia-sim")'

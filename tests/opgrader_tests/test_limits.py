@@ -34,6 +34,7 @@ def test_hogs(course):
     assert "process died" in findings["runtime.dispatch"]["message"]
 
 
+@pytest.mark.exhaustive
 def test_a_compiler_that_passes_the_memory_limit(course):
     set_up(course, memory_mb=900)
     doubling = "".join(f"\n#define M{n} M{n - 1} M{n - 1}" for n in range(1, 40))

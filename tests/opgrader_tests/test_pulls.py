@@ -231,6 +231,7 @@ def test_an_ascend_entry_takes_the_listed_device_that_suits_it(repo):
     assert [one["device"] for one in report["platforms"]] == ["ascend950-sim"]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_a_lone_file_answers_both_tasks_of_its_function_if_the_base_asks(repo):
     entry = {"e/ada/mul_custom.asc": solution("ascend.mul_any_length").partition("\n")[2]}
@@ -238,9 +239,12 @@ def test_a_lone_file_answers_both_tasks_of_its_function_if_the_base_asks(repo):
     assert score(repo.pull(entry, toml=asked).grade(exits=0)) == (12, 12)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_a_library_operators_files_are_built_together(repo):
-    cells = [cell for cell in lessons.code_to_load(catalog.solved("6-port-sparse")) if cell.source.startswith("%%")]
+    cells = [
+        cell for cell in lessons.without_demos(catalog.solved("6-port-sparse")).cells if cell.source.startswith("%%")
+    ]
     named = {cell.header_name or cell.file_name: cell.text for cell in map(cpp_cells.parse, (c.source for c in cells))}
     entry = {f"e/ada/spmv/{name}": text for name, text in named.items() if name}
     report = repo.pull(entry, toml='devices = ["ascend950-sim"]\ntasks = ["sparse.library"]').grade(exits=0)
@@ -257,6 +261,7 @@ def test_a_workbook_in_an_entrants_folder_is_out_of_the_assignments_begun(repo):
     assert files(report["ignored"]) == dict.fromkeys(workbook.keys() - begun.keys(), "It answers no task")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_every_listed_device_must_pass(repo):
     entry = {"e/ada/norm.cu": edit(solution("cuda.rms_norm").partition("\n")[2], "warpSize / 2", "16")}
@@ -265,6 +270,7 @@ def test_every_listed_device_must_pass(repo):
     assert re.search(r"\| `cuda.rms_norm` f32 \| pass \| \*\*\w+\*\* \|", repo.report("summary.md"))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_by_default_every_simulator_is_shown_and_one_counts(repo):
     report = repo.pull({"entries/ada/add.cu": BORROWED}).grade(exits=1)
@@ -293,9 +299,10 @@ def test_a_forks_notebook_is_out_of_the_whole_assignment_and_the_seed_stays_secr
 @pytest.mark.slow
 @pytest.mark.parametrize(("options", "points"), [([], 0), (["--no-sandbox"], 3)])
 def test_an_entry_cannot_borrow_a_file_of_the_maintainers(repo, tmp_path, options, points):
-    (kept := tmp_path / "kept.py").write_text(solution("runtime.strides"), encoding="utf-8")
-    borrow = f"exec(compile(open({str(kept)!r}, encoding='utf-8').read(), {str(kept)!r}, 'exec'))"
-    answer = f"def is_contiguous(*_):\n    return None\n{borrow}"
+    (kept := tmp_path / "kept.py").write_text("from opbook import *\n" + solution("runtime.strides"), encoding="utf-8")
+    names = ("is_contiguous", "permute", "slice_dim")
+    borrow = "def {0}(*given):\n    return runpy.run_path({1!r})[{0!r}](*given)\n"
+    answer = "import runpy\n" + "".join(borrow.format(name, str(kept)) for name in names)
     repo.pull({RUNTIME: notebook({"runtime.strides": answer})}, toml='tasks = ["runtime.strides"]')
     assert score(repo.grade(*options, exits=int(not points))) == (points, 3)
 
@@ -527,6 +534,7 @@ def test_the_workflow_has_no_rights_and_no_secrets():
     assert not any("${{" in step.get("run", "") for step in workflow["jobs"]["grade"]["steps"])
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("head", "exits", "headline", "command"),
@@ -551,6 +559,7 @@ def test_the_workflows_own_steps(repo, tmp_path, head, exits, headline, command)
     assert headline in (tmp_path / "summary").read_text() and f"\n{command}" in done.stdout
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_the_manuals_lines_for_another_ci(repo, tmp_path):
     repo.pull({"e/ada/add.cu": ADD, "run.py": "raise SystemExit(99)"}, {"run.py": LAUNCHER}, ON_NVIDIA)

@@ -42,6 +42,7 @@ def value(*cells, **files):
         ["T = [[0]]", "for n, row in enumerate(T): row.append(7)", "def f(): return T[0][1]"],
         ["T = []", "def note(g):\n    T.append(g)\n    return g", "@note\ndef g(): return 7", "f = lambda: T[0]()"],
         ["import numpy as np", "T = np.zeros(1)", "np.exp2(T + 3, out=T)", "def f(): return T[0] - 1"],
+        ["T = []", "def fill(n):\n    T.append(n)\n    return len(T)", "fill(7)", "def f(): return T[0]"],
         ["class C: pass", "C.n = 7", "def f(): return C.n"],
         ["N = 7", "class C:\n    N = N", "def f(): return C.N"],
         ["from math import *", "def f(): return floor(7.5)"],
@@ -151,7 +152,10 @@ def test_a_cast_may_use_a_helper_file_and_tables():
         ("class Format:\n    def __init__(self):\n        self._n = 16", "Format()._n"),
         ("from dataclasses import dataclass\n@dataclass(frozen=True)\nclass Format:\n    n: int", "Format(16).n"),
         ("import utils", "utils._shift()"),
-        ("import numpy as np", "16 * (type(bits) is int and isinstance(bits, (int, np.integer)))"),
+        (
+            "import numpy as np",
+            "16 * (type(bits) is int and not hasattr(bits, 'item') and isinstance(bits, (int, np.integer)))",
+        ),
         ("import functools\nn = functools.wraps(len)(lambda: 16)", "n()"),
         ("import time\nfor N in (8, 16):\n    t = time.perf_counter()", "N"),
         ("DEBUG = False", "(display(bits) or breakpoint() if DEBUG else 16)"),
@@ -164,7 +168,11 @@ def test_a_cast_may_be_written_in_everyday_python(before, shift):
 
 @pytest.mark.slow
 def test_a_helper_may_have_a_signature_and_the_block_may_test_for_arrays():
-    helper = "from numba import njit, float32\n@njit(float32(float32))\ndef same(x):\n    return x\n"
+    helper = """from numba import get_num_threads, njit, types
+@njit(types.float32(types.float32))
+def same(x):
+    return x if get_num_threads() else -x
+"""
     assert (
         Answer("ops.add", "", helper + edit(solution("ops.add"), "f32(a[i, j])", "same(f32(a[i, j]))")).check().status
         == "pass"

@@ -62,6 +62,7 @@ def test_only_what_changed_is_run_again(course):
     assert stored(course) == {"same": 12, "edited": 9, "helper": 12, "halfway": 12}
 
 
+@pytest.mark.exhaustive
 def test_a_new_seed_or_force_runs_it_again(course):
     submit(course, "s", TELLING)
     grade(course)
@@ -108,6 +109,7 @@ def test_manual_work_survives_and_reaches_the_feedback_with_the_late_penalty(cou
     assert "Explain the offset." in feedback(course, "s") and f"(Score: {total - 3} / 12.0)" in feedback(course, "s")
 
 
+@pytest.mark.exhaustive
 def test_one_submission_that_cannot_be_stored_does_not_stop_the_rest(course):
     (submit(course, "a", SHORT) / "timestamp.txt").write_text("last Tuesday-ish")
     submit(course, "b", SHORT)
@@ -139,6 +141,7 @@ def start_grading(course, *options):
     return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("options", [[], ["--no-sandbox"]], ids=["confined", "not"])
 def test_a_killed_grader_leaves_nothing_running_and_the_next_resumes(course, options, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path_factory.mktemp("t")))
@@ -160,6 +163,7 @@ def test_a_killed_grader_leaves_nothing_running_and_the_next_resumes(course, opt
     assert run_again(course, *options) == {"b"} and stored(course) == {"a": 12, "b": 12}
 
 
+@pytest.mark.exhaustive
 def test_a_killed_worker_process_costs_no_points(course, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path_factory.mktemp("t")))
     submit(course, "s", adding(SHORT, dispatch="open('here', 'w'); __import__('time').sleep(3)"))
@@ -202,6 +206,7 @@ def test_an_unchanged_answer_is_not_run_again_for_anyone_until_the_settings_chan
         assert first["streams"] != before["streams"]
 
 
+@pytest.mark.exhaustive
 def test_a_verdict_is_not_shared_between_answers_whose_helper_files_differ(course):
     notebook = adding(SHORT, view="from utils import wrap\nview = wrap(view)")
     for student, body in {"a": "f", "b": "lambda *_: None"}.items():

@@ -141,6 +141,7 @@ def test_in_a_sandbox_none_does(confined, listeners, monkeypatch):
     assert worked == set()
 
 
+@pytest.mark.exhaustive
 def test_pip_installs_nothing_and_no_process_is_left(confined):
     marker = f"sleep 777.{uuid.uuid4().int % 10**9}"
     cell = f"""
@@ -164,6 +165,7 @@ word = "on"
     assert not [p for p in psutil.process_iter(["cmdline"]) if " ".join(p.info["cmdline"] or []) == marker]
 
 
+@pytest.mark.exhaustive
 def test_the_compiler_is_confined_too(confined):
     (header := confined.parent / "secret.h").write_text("")
     probe = f'\n#if __has_include("{header}")\n#error the file can be seen\n#endif'

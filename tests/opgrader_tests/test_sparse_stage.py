@@ -143,6 +143,7 @@ def test_a_folder_of_five_files_is_checked(tmp_path):
     assert "alpha is left out" in library["findings"][0]["message"]
 
 
+@pytest.mark.exhaustive
 @slow
 def test_grading_links_cells_and_gives_each_task_a_chip_that_can_do_it(course):
     kernel, marker, host = CELLS["sparse-spmm"].partition("// ---- the host")

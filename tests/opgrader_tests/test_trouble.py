@@ -1,7 +1,6 @@
 """What is the machine's fault gives no result, and never a zero."""
 
 import contextlib
-import gc
 import os
 import signal
 import subprocess
@@ -61,6 +60,7 @@ def test_an_answer_is_not_charged_for_time_in_which_it_was_suspended(tmp_path):
     assert report.result.status == "pass" and len(marker.read_text().split()) == 1
 
 
+@pytest.mark.exhaustive
 @linux
 @pytest.mark.slow
 def test_nor_a_class_whose_workers_were(short_course, tmp_path):
@@ -169,10 +169,8 @@ def test_a_record_that_would_keep_the_judge_busy_is_one_finding(forged):
 
 @pytest.mark.slow
 def test_a_notebook_that_would_keep_the_reader_busy_loses_its_own_points(monkeypatch):
-    while gc.callbacks:  # Hypothesis's would swallow the timeout
-        gc.callbacks.pop()
-    monkeypatch.setattr(grader, "_READING_SECONDS", 0.5)
-    chain = "".join(f"def f{n}():\n    f{n + 1}()\n" for n in range(5000)) + "f0()\n" * 50_000
+    monkeypatch.setattr("opgrader.notebooks.answers._MOST_SECONDS", 0.2)
+    chain = "".join(f"def f{n}():\n    f{n + 1}()\n" for n in range(5000)) + "f0()\n" * 5000
     one, notebook = (
         grader.Grader(tasks=[TASKS["runtime.view"]], devices={"runtime.view": "cpu"}),
         adding(SHORT, view=chain),

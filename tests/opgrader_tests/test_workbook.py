@@ -187,6 +187,7 @@ def test_validate_carries_on_past_a_crash_and_keeps_messages_as_text(tmp_path):
     assert validate(save(v4.new_notebook(cells=[v4.new_code_cell("1")]), tmp_path)) is None
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="grading a class needs the sandbox")
 def test_what_submit_reports_is_what_the_instructor_gets(tmp_path, course):

@@ -11,7 +11,6 @@ from nbformat import NotebookNode
 from opbook.core import progress
 from opbook.core.errors import Fault
 from opbook.core.messages import Message, Text
-from opbook.core.watchdog import time_limit
 from opbook.runners import wire
 from opbook.runners.request import Record, Request, failure
 from opgrader.execution import child
@@ -26,7 +25,6 @@ from opgrader.notebooks.answers import Answers, at_each_check
 from opgrader.notebooks.statements import repaired
 
 _MOST_FAULTS = 1000  # in one case
-_READING_SECONDS = 30
 
 
 def request_for(task: Task, answers: Answers, device: str) -> Request:
@@ -110,17 +108,10 @@ class Grader:
         return Judged([results[task] for task in self.tasks], printed, list(map(str, notes)))
 
     def _orders(self, notebook: NotebookNode, files: Mapping[str, bytes]) -> list[tuple[Task, Order | Fault]]:
-        for task in self.tasks:  # not on the notebook's time
-            self._inputs(task)
         try:
-            with time_limit(_READING_SECONDS):  # or one notebook could hold up the whole class
-                return list(self._read(notebook, files))
-        except Fault:
-            return [(task, Fault("limit", "the notebook's code is too intricate to be read")) for task in self.tasks]
-
-    def _inputs(self, task: Task) -> tuple[bytes, bytes | None]:
-        """Of the public cases, and of any hidden ones."""
-        return _packed(task, self.public_seed), None if self.hidden_seed is None else _packed(task, self.hidden_seed)
+            return list(self._read(notebook, files))
+        except Fault as fault:
+            return [(task, fault) for task in self.tasks]
 
     def _read(self, notebook: NotebookNode, files: Mapping[str, bytes]) -> Iterator[tuple[Task, Order | Fault]]:
         for task, answers in at_each_check(notebook, self.tasks, files):
@@ -137,11 +128,10 @@ class Grader:
         for part in task.parts:
             with contextlib.suppress(Fault):
                 uses.append(digest_of(answers.of(part), request.device))
-        public, hidden = self._inputs(task)
         return Order(
             request=request,
-            public=public,
-            hidden=hidden,
+            public=_packed(task, self.public_seed),
+            hidden=None if self.hidden_seed is None else _packed(task, self.hidden_seed),
             hidden_packages=task.hidden_packages,
             digest=digest_of(request.answer, request.device),
             uses=uses,

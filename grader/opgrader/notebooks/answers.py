@@ -2,12 +2,14 @@
 
 import ast
 import re
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from opbook.core.errors import Fault
 from opbook.devices import languages
 from opbook.native.cell import Cells, tidy
 from opbook.runners.program import MAIN, Program, bound_name
@@ -20,6 +22,8 @@ from opgrader.notebooks.statements import Statement, statements_in
 if TYPE_CHECKING:
     from nbformat import NotebookNode
 
+_MOST_SECONDS = 30  # of processor time, or one notebook could hold up the grading of a class
+
 
 class Answers:
     """What the cells that have been read so far define. `files` are the .py files beside them, by name."""
@@ -29,6 +33,7 @@ class Answers:
         self.cpp: dict[str, Cells] = defaultdict(Cells)  # by magic
         self._texts = {Path(name).stem: data.decode("utf-8-sig", "replace") for name, data in (files or {}).items()}
         self._helpers: dict[str, Module] = {}
+        self._seconds = 0.0
 
     def add(self, source: str, task: Task | None = None) -> None:
         """Reads one more cell, which may be a task's own."""
@@ -49,7 +54,11 @@ class Answers:
         self.extend(self.main, _imported(text))
 
     def extend(self, module: Module, statements: Iterable[Statement]) -> None:
+        began = time.thread_time() - self._seconds
         for statement in statements:
+            self._seconds = time.thread_time() - began
+            if self._seconds > _MOST_SECONDS:
+                raise Fault("limit", "the notebook's code is too intricate to be read")
             match statement.node:
                 case ast.ImportFrom(str(name), [ast.alias("*")]) if helper := self._helper(name):
                     each = (f"from {name} import {public}" for public in helper.names if not public.startswith("_"))

@@ -31,7 +31,7 @@ class Effects:
                 case ast.Call(ast.Name(name), arguments) if function := self._functions.get(name):
                     given = zip(function.parameters, arguments, strict=False)
                     names |= {root_of(argument) for parameter, argument in given if parameter in function.mutated}
-                    if not function.gives_a_value or (isinstance(statement, ast.Expr) and not arguments):
+                    if not function.gives_a_value or _is_bare(node, statement):
                         names.update(self._changed_through(name))
                 case ast.FunctionDef() | ast.ClassDef():
                     for decorator in node.decorator_list:
@@ -53,6 +53,12 @@ class Effects:
                 yield from function.changed
                 waiting += function.uses - seen
                 seen |= function.uses
+
+
+def _is_bare(call: ast.Call, statement: ast.stmt) -> bool:
+    """Such as `fill(65536)`. It needs nothing but its function, so to run it costs an answer nothing."""
+    is_whole = isinstance(statement, ast.Expr) and statement.value is call
+    return is_whole and all(isinstance(each, ast.Constant) for each in (*call.args, *(k.value for k in call.keywords)))
 
 
 def _described(function: ast.FunctionDef) -> _Function:

@@ -71,6 +71,8 @@ class Module:
 
     def _from_stars(self, names: set[str]) -> Iterator[Statement]:
         """Each name by itself, so that the rules see what `import *` brings. Those that a module lacks just fail."""
+        if len(self._starred) * len(names) > _MOST_STEPS:
+            raise Fault("limit", "the answer depends on too many statements to be read")
         for star in self._starred:
             for name in sorted(names):
                 yield from statements_in("\n" * (star.line - 1) + star.text.replace("*", name))

@@ -51,8 +51,17 @@ class Source:
             raise OSError(f"{function.__name__} is part of a longer expression") from error
         ast.increment_lineno(module, self._first - 1 - indented)
         definitions: list[Any] = [n for n in ast.walk(module) if isinstance(n, ast.FunctionDef | ast.Lambda)]
+        if not definitions or getattr(definitions[0], "name", "<lambda>") != function.__code__.co_name:
+            raise OSError(f"{function.__name__} does not begin on a line of its own")
         self.tree = definitions[0]
         self.tree.decorator_list = []
+        for node in ast.walk(self.tree):  # those of a nested function would be evaluated
+            if isinstance(node, ast.arg):
+                node.annotation = None
+            elif isinstance(node, ast.FunctionDef):
+                node.returns = None
+            elif isinstance(node, ast.AnnAssign):
+                node.annotation = ast.copy_location(ast.Constant(None), node)
         self._locals = set(_local_names(function.__code__))
 
     @cached_property

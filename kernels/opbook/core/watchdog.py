@@ -18,10 +18,9 @@ class _TimeIsUp(BaseException):
 
 
 @contextmanager
-def time_limit(seconds: float | None = None) -> Iterator[None]:
+def time_limit() -> Iterator[None]:
     """Raises a `timeout` Fault, with the line that was running."""
-    seconds = seconds or LOOP_SECONDS
-    thread, deadline, done = threading.get_ident(), time.process_time() + seconds, threading.Event()
+    thread, deadline, done = threading.get_ident(), time.process_time() + LOOP_SECONDS, threading.Event()
 
     def watch() -> None:
         while not done.wait(0.1):
@@ -34,7 +33,7 @@ def time_limit(seconds: float | None = None) -> Iterator[None]:
     try:
         yield
     except _TimeIsUp as error:
-        message = Message("it was still running after {seconds:g} s. Can this loop end?", seconds=seconds)
+        message = Message("it was still running after {seconds:g} s. Can this loop end?", seconds=LOOP_SECONDS)
         raise Fault("timeout", message, *students_line(error)) from None
     finally:
         done.set()

@@ -46,10 +46,12 @@ def _namespace(*given: Any, **more: Any) -> SimpleNamespace:
 
 
 def _dataclass(cls: Any = None, **options: Any) -> Any:
-    """Only of a real class, since the names of its fields are run as code."""
-    if cls is not None and type(cls) is not type:
-        raise TypeError("dataclass takes a class")
-    return functools.partial(_dataclass, **options) if cls is None else dataclasses.dataclass(cls, **options)
+    """Only of a plain class, since the names of its fields are run as code."""
+    if cls is None:
+        return functools.partial(_dataclass, **options)
+    if type(cls) is not type or any(type(name) is not str for name in vars(cls).get("__annotations__", ())):
+        raise TypeError("dataclass takes a plain class")
+    return dataclasses.dataclass(cls, **options)
 
 
 def _shown(*values: Any, **_: Any) -> None:
@@ -64,7 +66,7 @@ def _type(value: Any) -> type:
 
 _BUILT_INS = _words("""
     __build_class__ abs all any bin bool bytearray bytes callable chr classmethod complex dict divmod enumerate filter
-    float format frozenset hash hex input int isinstance iter len list map max min next object oct ord pow print
+    float format frozenset hasattr hash hex input int isinstance iter len list map max min next object oct ord pow print
     property range repr reversed round set slice sorted staticmethod str sum tuple zip
     ArithmeticError AssertionError Exception ImportError IndexError KeyError ModuleNotFoundError NotImplementedError
     OverflowError RuntimeError StopIteration TypeError ValueError ZeroDivisionError
@@ -93,7 +95,7 @@ _SUBSTITUTES = {
 }
 # For what is left over from debugging. To `print`, a file of None is the usual one.
 _DEBUGGING: dict[str, dict[str, Any]] = {
-    "sys": {"stdout": None, "stderr": None, "maxsize": sys.maxsize, "byteorder": sys.byteorder},
+    "sys": {"stdout": None, "stderr": None, "maxsize": sys.maxsize, "float_info": sys.float_info},
     "warnings": {"warn": _shown},
     "logging": dict.fromkeys(["debug", "info", "warning", "error"], _shown),
 }
@@ -134,7 +136,12 @@ def _njit(function: Any = None, *_: Any, **__: Any) -> Any:
     return kernel(function) if callable(function) and not isinstance(function, type) else kernel
 
 
-_NUMBA = _substitute("numba", njit=_njit, jit=_njit, prange=prange, void=None)
+def _threads() -> int:
+    """Several, though a check runs on one, so that work which is split by it is still seen to race."""
+    return 4
+
+
+_NUMBA = _substitute("numba", njit=_njit, jit=_njit, prange=prange, get_num_threads=kernel(_threads))
 vars(_NUMBA).update({name: getattr(np, name) for name in _NUMPY if name.startswith(("float", "int", "uint"))})
 
 _INSIDES = _public(np.ndarray, np.generic, np.ufunc, np.flatiter, np.nditer, Kernel, kernel(_njit))
@@ -152,7 +159,7 @@ def _getattr(owner: Any, name: str, *default: Any) -> Any:
 KERNELS = AllowList(
     _PLAIN_PYTHON
     | {
-        "numba": _public(_NUMBA),
+        "numba": _public(_NUMBA) | _words("types void"),  # these two only for a signature, which is dropped
         "numpy": _NUMPY | _ELEMENTWISE | _KINDS_OF_NUMBER.keys() | (_ON_ARRAYS & _public(np)),
         "ml_dtypes": _words("bfloat16"),
         "opbook": _words("Fault bf16 cast f16 f32 kernel prange"),

@@ -55,8 +55,10 @@ def bound_name(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
 
 
-def parse(statement: Statement, filename: str = "<string>") -> ast.Module:
-    return ast.parse("\n" * (statement[0] - 1) + statement[1], filename)
+def tree_of(statement: Statement, filename: str = "<string>") -> ast.Module:
+    """What the rules read is what runs."""
+    globals_in(statement[1])  # it refuses more than the parser does
+    return _WithoutUnused().visit(ast.parse("\n" * (statement[0] - 1) + statement[1], filename))
 
 
 def execute(statement: Statement, namespace: Namespace) -> Fault | None:
@@ -66,8 +68,7 @@ def execute(statement: Statement, namespace: Namespace) -> Fault | None:
     filename = f"<cell {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
     linecache.cache[filename] = (len(source), None, [f"{line}\n" for line in source.split("\n")], filename)
     try:
-        tree = _WithoutUnused().visit(parse(statement, filename))
-        code = compile(tree, filename, "exec", __future__.annotations.compiler_flag)
+        code = compile(tree_of(statement, filename), filename, "exec", __future__.annotations.compiler_flag)
     except UNPARSABLE as error:
         message = Message("{error}: {text}", error=type(error).__name__, text=getattr(error, "msg", str(error)))
         return Fault("compile", message, getattr(error, "lineno", None), (getattr(error, "text", "") or "").strip())

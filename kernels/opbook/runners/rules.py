@@ -11,7 +11,7 @@ from typing import Any
 
 from opbook.core.errors import Fault
 from opbook.core.messages import Message
-from opbook.runners.program import UNPARSABLE, Program, Statement, bound_name, globals_in, parse
+from opbook.runners.program import UNPARSABLE, Program, Statement, bound_name, globals_in, tree_of
 
 # These hold the references. They cannot be imported in a runner, nor read in the sandbox.
 OUT_OF_REACH = ("opgrader", "torch", "transformers", "scipy", "jax", "cupy", "tensorflow")
@@ -161,8 +161,7 @@ def _only_tested_for(node: ast.AST) -> list[ast.AST]:
 def _parsed(statement: Statement) -> ast.Module | None:
     """None for one that cannot run."""
     try:
-        globals_in(statement[1])
-        return parse(statement)
+        return tree_of(statement)
     except UNPARSABLE:
         return None
 

@@ -122,6 +122,9 @@ class Program:
             function, helpers, threads = lowering.rewrite(), lowering.helpers, lowering.has_threads
             self._sites[first - 1 : first - 1 + len(lowering.sites)] = lowering.sites
             self._lowerings.append(lowering)
+        elif self._build == SANITIZED:
+            template = "the source of {name} cannot be read, so it cannot be checked. Write it as a plain def"
+            raise Fault("forbidden", Message(template, name=kernel.__name__))
         else:
             function, helpers, threads = *_without_source(kernel.function), False
         # The entry's symbol must differ from that of any other cached code.
@@ -146,7 +149,7 @@ _programs: dict[Hashable, Program] = {}
 def program(kernel: Definition, checked: bool, threaded: bool = True) -> Program:
     """Running a cell again makes a new Kernel, so programs are kept by what they were made from."""
     build = CHECKED if checked else FAST
-    if checked and seconds_allowed.get() is not None and kernel.source:
+    if checked and seconds_allowed.get() is not None:
         build = SANITIZED
     text = store.Text(kernel)
     key = text.digest, *text.places, build, threaded

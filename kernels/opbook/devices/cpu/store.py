@@ -22,6 +22,7 @@ from numba.core.runtime import rtsys
 from opbook.core import cache as disk
 from opbook.core import source
 from opbook.core.dtypes import DType
+from opbook.core.errors import Trouble
 from opbook.devices.cpu.definition import Definition, as_helper
 
 NOT_KEPT = "opbook_not_kept"  # a key of a CompileResult's metadata
@@ -81,7 +82,7 @@ def kept(key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
         built.append(build())
         (folder / "built").write_bytes(_pack(built[0]))
 
-    with contextlib.suppress(OSError, pickle.PicklingError):
+    with contextlib.suppress(Trouble, OSError, pickle.PicklingError):
         path = disk.cached((*key, toolchain()), {}, make)
         if not built:
             data = path.read_bytes()

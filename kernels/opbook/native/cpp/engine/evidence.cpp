@@ -10,6 +10,7 @@ bool watching;
 namespace {
 
 size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
+size_t exposed;                            // bytes that this launch has stored where the host can read them
 bool keeping_downloads;
 std::string downloads;
 
@@ -37,7 +38,14 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
     if (kind != Access::write) region.loaded += count;
     if (kind == Access::read || region.kind == Region::shared) return;
     std::fill_n(region.sources_at(at), count, Source::device);
+    if (region.kind != Region::global) exposed += count;
     note_store();
+}
+
+// What a library function could now read unseen counts as read.
+void witness_end_of_launch() {
+    if (host_reads_unseen) read_by_host += exposed, start_shared();
+    exposed = 0;
 }
 
 void witness_fill(const void* at, size_t count, Source source) {

@@ -9,6 +9,9 @@
 #include <unistd.h>
 
 namespace opbook {
+
+bool host_reads_unseen;
+
 namespace {
 
 struct Import {
@@ -51,8 +54,10 @@ OPBOOK_ENTRY(opbook_find_imports) {
     for (size_t i = 0; i < value[DT_PLTRELSZ] / sizeof *relocations; ++i) {
         auto& symbol = reinterpret_cast<const Elf64_Sym*>(address(DT_SYMTAB))[ELF64_R_SYM(relocations[i].r_info)];
         auto** slot = reinterpret_cast<void**>(cell->l_addr + relocations[i].r_offset);
-        if (symbol.st_shndx == SHN_UNDEF && is_the_hosts(reinterpret_cast<char*>(address(DT_STRTAB)) + symbol.st_name))
-            host_imports.push_back({slot, *slot});
+        const char* name = reinterpret_cast<char*>(address(DT_STRTAB)) + symbol.st_name;
+        if (symbol.st_shndx != SHN_UNDEF || !is_the_hosts(name)) continue;
+        host_imports.push_back({slot, *slot});
+        host_reads_unseen |= !strstr(name, "__throw_") && !strstr(name, "ios_base");
     }
 #endif
     return 0;

@@ -160,6 +160,8 @@ void witness_copy(const void* dst, const void* src, size_t count);
 void witness_fill(const void* at, size_t count, Source source);
 void witness_host_read(const void* at, size_t count);
 std::string evidence_of(Region& region);
+void witness_end_of_launch();
 void allow_host_imports(bool allowed);
+extern bool host_reads_unseen;  // the cell imports a function that copies or compares memory, and is not instrumented
 
 }  // namespace opbook

@@ -245,7 +245,7 @@ void run(const Launch& launch, const Body& body, size_t body_bytes, size_t share
     for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z)
         for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y)
             for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) run_block();
-    if (watching) allow_host_imports(true);
+    if (watching) allow_host_imports(true), witness_end_of_launch();
     threadIdx = blockIdx = {};
     blockDim = gridDim = {1, 1, 1};
 }
