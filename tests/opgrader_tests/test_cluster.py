@@ -75,7 +75,7 @@ def test_a_worker_killed_in_mid_run_costs_no_points(cluster, course):
     )
     (folder / "helper.py").write_text("spoil = lambda answer: lambda *_: 1 / 0")
     submit(course, "b", SHORT)
-    submit(course, "c", adding(SHORT, dispatch=f"Dispatcher = open({str(course / 'opbook.toml')!r})"))
+    submit(course, "c", adding(SHORT, dispatch=f"Dispatcher = open({str(course / 'opbook.toml')!r}) or Dispatcher"))
     grader = cluster.grade(course)
     cluster.processes[cluster.busy_worker()].kill()
     out, errors = grader.communicate(timeout=600)
