@@ -51,10 +51,10 @@ def open_workers(
 
 
 def as_finished(started: Iterator[tuple[T, "Future[Run]"]], workers: Workers) -> Iterator[tuple[T, "Future[Run]"]]:
-    """Takes a few from `started` ahead of the workers and no more, so that memory does not grow with the class."""
+    """Takes from `started` only when a worker is free, so that each job can reuse all the verdicts before it."""
     running: dict[Future[Run], T] = {}
     while True:
-        room = max(2 * max(workers.slots(), 1) - len(running), 0)
+        room = max(max(workers.slots(), 1) - len(running), 0)
         running |= {future: key for key, future in islice(started, room)}
         if not running:
             return
