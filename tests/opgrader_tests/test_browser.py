@@ -6,7 +6,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from answers.answer import edit, solution
+from answers.answer import edit
 from browser import needs_chromium, opbook_lab
 from commands import opbook_json
 from courses import SOLVED, A, grade, stored, submit
@@ -70,7 +70,7 @@ def test_cpp_cells_are_highlighted_as_cpp_and_python_cells_as_python(tmp_path):
 @pytest.mark.exhaustive
 @pytest.mark.skipif(sys.platform != "linux", reason="grading a class needs the sandbox")
 def test_formgrader_shows_a_score_and_its_autograde_button_agrees_with_grade(course):
-    crashing = lessons.with_answers(SOLVED, {"runtime.f16": "import os\nos._exit(1)\n" + solution("runtime.f16")})
+    crashing = lessons.with_answers(SOLVED, {"runtime.dispatch": "import os\nDispatcher = os._exit(1)"})
     first = submit(course, "sample1", crashing)
     points = grade(course)["sample1"]["points"]
     assert 0 < points < 44
