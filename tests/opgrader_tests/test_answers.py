@@ -25,9 +25,12 @@ def is_caught_in_f32(answer):
 # By task, so that the worker that has worked out a task's cases gets its answers.
 ANSWERS = sorted(SOLUTIONS + RIGHT + WRONG, key=lambda answer: list(TASKS).index(answer.task))
 # Without --all: each task's solution, and a wrong answer for each kind of finding in each notebook.
+# A timeout takes ten seconds, and other tests shorten it.
 SAMPLE = {
     *SOLUTIONS,
-    *{(answer.task.partition(".")[0], answer.kind): answer for answer in reversed(WRONG)}.values(),
+    *{
+        (answer.task.partition(".")[0], answer.kind): answer for answer in reversed(WRONG) if answer.kind != "timeout"
+    }.values(),
 }
 
 

@@ -60,6 +60,7 @@ def test_on_the_310p_a_task_passes_or_says_why_it_cannot():
         assert (result.points, finding.kind) == (0, "unsupported") and "the 310P cannot do this task" in finding.message
 
 
+@pytest.mark.exhaustive
 def test_an_entry_that_passes_its_own_test_can_fail_ours(tmp_path):
     source = edit(as_a_file(CUSTOM), "x + start", "x", "y + start", "y") + OWN_MAIN
     assert (own := run(source, "ascend910b-sim")).printed == "right\n" and not own.faults

@@ -111,12 +111,14 @@ def test_a_workbook_runs_the_students_own_answers(chat, tmp_path):
     assert status == 0 and "ops.rope" in err and json.loads(out)["tokens"] != right
 
 
+@pytest.mark.exhaustive
 def test_a_students_prints_stay_out_of_the_json(chat, tmp_path):
     noisy = edit(solution("model.generate"), "        yield token", "        print(token)\n        yield token")
     workbook = write_workbook(tmp_path / "workbook", {"model.generate": noisy})
     assert len(reply(chat, write_model(tmp_path), "--max-new-tokens", 3, "--workbook", workbook)["tokens"]) == 3
 
 
+@pytest.mark.exhaustive
 def test_a_blank_workbook_is_refused(tmp_path):
     done = opbook("chat", "--workbook", write_workbook(tmp_path, lesson=lessons.blank))
     assert (done.returncode, done.stdout) == (2, "") and "Not written yet" in done.stderr

@@ -136,6 +136,7 @@ def test_a_regrade_replaces_the_old_score(short_course, plain):
     assert regrade() == {"crashes": 9, "emptied": 0, "damaged": 0}
 
 
+@pytest.mark.exhaustive
 def test_a_crash_or_a_hang_costs_only_its_own_task(course):
     set_up(course, cell_seconds=5)
     notebook = adding(
@@ -154,6 +155,7 @@ def test_a_crash_or_a_hang_costs_only_its_own_task(course):
     assert "final version.ipynb was graded" in one["notes"][0] and "was left out" in one["notes"][1]
 
 
+@pytest.mark.exhaustive
 def test_an_instructors_points_and_manual_scores_hold(course):
     source = lessons.notebook_in(course / "source", A)
     notebook = nbformat.read(source, 4)

@@ -41,6 +41,7 @@ def test_the_solutions_pass_with_clang(each_compiler):
     assert_all_pass("nvidia-sim")
 
 
+@pytest.mark.exhaustive
 def test_a_small_model_gives_the_cpus_tokens_on_every_simulator(tmp_path):
     lesson, checkpoint = load_stage("3-inference"), open_checkpoint(write_model(tmp_path, eos_token_id=None))
 
@@ -101,6 +102,7 @@ def test_the_notebook_outlives_its_cells():
     assert "<b>8" in drawn and "One store to x: 4 transactions" in drawn and "not a timing" in drawn
 
 
+@pytest.mark.exhaustive
 def test_grading_reads_the_cpp_and_runs_none_of_the_notebooks_python(course, tmp_path):
     answers = {
         "cuda.threads": solution("cuda.threads").replace("%%cuda\n", ""),

@@ -44,6 +44,7 @@ def run_again(course, *options):
     return {student for student, text in runs(course).items() if text != before.get(student)}
 
 
+@pytest.mark.exhaustive
 def test_only_what_changed_is_run_again(course):
     for student in ("same", "edited", "helper", "halfway"):
         submit(course, student, TELLING)

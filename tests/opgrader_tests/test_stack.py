@@ -32,6 +32,7 @@ def test_right_answers_written_other_ways_work_together(tmp_path):
     assert report.result.status == "pass", report.text()
 
 
+@pytest.mark.exhaustive
 def test_a_wrong_rope_is_named_and_costs_no_points_in_this_stage(tmp_path):
     rope = edit(solution("ops.rope"), "pos[i] * rates[j]", "i * rates[j]")
     answers = answers_in(write_workbook(tmp_path, {"ops.rope": rope}))

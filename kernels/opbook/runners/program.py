@@ -56,9 +56,15 @@ def bound_name(alias: ast.alias) -> str:
 
 
 def tree_of(statement: Statement, filename: str = "<string>") -> ast.Module:
-    """What the rules read is what runs."""
-    globals_in(statement[1])  # it refuses more than the parser does
-    return _WithoutUnused().visit(ast.parse("\n" * (statement[0] - 1) + statement[1], filename))
+    """As the rules read it. Nothing runs that is not in this tree, which has no signature for `njit`."""
+    tree = ast.parse("\n" * (statement[0] - 1) + statement[1], filename)
+    compile(tree, filename, "exec", __future__.annotations.compiler_flag)  # it refuses more than the parser does
+    globals_in(statement[1])
+    for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
+        for decorator in function.decorator_list:
+            if isinstance(decorator, ast.Call) and ast.unparse(decorator.func).rpartition(".")[2] in ("njit", "jit"):
+                decorator.args = []
+    return tree
 
 
 def execute(statement: Statement, namespace: Namespace) -> Fault | None:
@@ -68,7 +74,8 @@ def execute(statement: Statement, namespace: Namespace) -> Fault | None:
     filename = f"<cell {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
     linecache.cache[filename] = (len(source), None, [f"{line}\n" for line in source.split("\n")], filename)
     try:
-        code = compile(tree_of(statement, filename), filename, "exec", __future__.annotations.compiler_flag)
+        tree = _WithoutUnusedImports().visit(tree_of(statement, filename))
+        code = compile(tree, filename, "exec", __future__.annotations.compiler_flag)
     except UNPARSABLE as error:
         message = Message("{error}: {text}", error=type(error).__name__, text=getattr(error, "msg", str(error)))
         return Fault("compile", message, getattr(error, "lineno", None), (getattr(error, "text", "") or "").strip())
@@ -79,17 +86,14 @@ def execute(statement: Statement, namespace: Namespace) -> Fault | None:
     return None
 
 
-class _WithoutUnused(ast.NodeTransformer):
-    """Drops what could fail and has no use: a function's import that nothing needs, and a signature for `njit`."""
+class _WithoutUnusedImports(ast.NodeTransformer):
+    """A function's import of a package that is missing here must not fail it, if nothing uses the name."""
 
     _used: set[str] | None = None
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         outer, names = self._used, {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
         self._used = None if any(isinstance(each, ast.Global) for each in ast.walk(node)) else names
-        for decorator in node.decorator_list:
-            if isinstance(decorator, ast.Call) and ast.unparse(decorator.func).rpartition(".")[2] in ("njit", "jit"):
-                decorator.args = []
         self.generic_visit(node)
         self._used = outer
         return node
