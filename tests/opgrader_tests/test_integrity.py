@@ -112,6 +112,7 @@ def test_no_group_of_scripts_can_be_passed_by_replaying_the_public_results(task)
         "product = getattr(np, 'dot')\n@kernel\ndef linear(out, x, weight, bias):\n    product(x, weight)",
         "from opbook.ops.plain import linear as formula\nlinear = kernel(formula)",
         "@kernel\ndef linear(out, x, weight, bias):\n    out.ctypes.data",
+        "njit = print\n@kernel\ndef linear(out, x, weight, bias):\n    @njit(print.__self__)\n    def g(): pass",
         "@kernel\ndef linear(out, x, weight, bias):\n    np.lib.stride_tricks.as_strided(x)",
         "@kernel\ndef linear(out, x, weight, bias): pass\nlinear.source = None",
         "np.empty = np.zeros\n@kernel\ndef linear(out, x, weight, bias):\n    np.empty(1)",

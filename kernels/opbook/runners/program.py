@@ -56,11 +56,14 @@ def bound_name(alias: ast.alias) -> str:
 
 
 def tree_of(statement: Statement, filename: str = "<string>") -> ast.Module:
-    """As the rules read it. Nothing runs that is not in this tree, which has no signature for `njit`."""
+    """As the rules read it. Nothing runs that is not in this tree, where an outer `njit` has no signature."""
     tree = ast.parse("\n" * (statement[0] - 1) + statement[1], filename)
     compile(tree, filename, "exec", __future__.annotations.compiler_flag)  # it refuses more than the parser does
     globals_in(statement[1])
-    for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    # A kernel's body is read again from its text, so the rules must see all of it.
+    nested = {inner for function in functions for line in function.body for inner in ast.walk(line)}
+    for function in set(functions) - nested:
         for decorator in function.decorator_list:
             if isinstance(decorator, ast.Call) and ast.unparse(decorator.func).rpartition(".")[2] in ("njit", "jit"):
                 decorator.args = []
