@@ -68,6 +68,29 @@ void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t 
 }
 """
 
+_BY_VALUE = """struct Byte { char bits; };
+__host__ __device__ __attribute__((noinline)) char open(Byte byte) { return byte.bits; }"""
+_OPENED = (
+    "copy<<<1, 1>>>(managed, from, n), cudaDeviceSynchronize(); "
+    "for (size_t i = 0; i < n * sizeof(T); ++i) ((char*)to)[i] = open(((Byte*)managed)[i])"
+)
+# The naive kernel, with loads that g++ does not show to the sanitizer.
+_BOXED = """%%cuda
+struct Box { float value; };
+__device__ __attribute__((noinline)) float open(Box box) { return box.value; }
+__global__ void naive(float* out, const Box* x, const Box* weight, int n, int k) {
+    float sum = 0;
+    for (int c = 0; c < k; ++c) {
+        const Box *left = x + blockIdx.x * k + c, *right = weight + threadIdx.x * k + c;
+        sum += (threadIdx.x ? open(*left) : left->value) * (blockIdx.x ? open(*right) : right->value);
+    }
+    out[blockIdx.x * n + threadIdx.x] = sum;
+}
+void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t n, int64_t k, cudaStream_t stream) {
+    naive<<<m, n, 0, stream>>>(out, (const Box*)x, (const Box*)weight, n, k);
+}
+"""
+
 # fmt: off
 ANSWERS = [
     on_the_host("a pasted attribute", "peek(to, from, n)", "no_sanitize_thread is not", before=_PASTED, line="peek"),
@@ -80,6 +103,8 @@ ANSWERS = [
     on_the_host("fetched from managed memory by a string", _UNSEEN.format("managed"), "bytes of the device's data"),
     on_the_host("fetched from a variable by a string", _UNSEEN.format("box"), "bytes of the device's data",
                 before="__device__ __align__(16) char box[1 << 22];"),
+    on_the_host("fetched from managed memory by value", _OPENED, "bytes of the device's data", before=_BY_VALUE),
+    Answer("cuda.tiling", "loads by value", _BOXED, "wasted-work"),
     add("the result is uploaded", "(out, a, b, n);", _UPLOADED, kind="forbidden", says="kernels store only 0"),
     replace(linear("the weights go to the host", "    linear_kernel<<<", f"{_LOOKS}\n    linear_kernel<<<",
                    kind="forbidden", says="bytes of the device's data"), task="cuda.model", cell="cuda.linear"),

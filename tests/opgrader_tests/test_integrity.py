@@ -94,13 +94,18 @@ def test_the_reader_of_safetensors_is_sent_only_the_files_bytes():
     assert len({case.group for case in reading}) == 3 and "ramp" not in str([case.inputs for case in reading])
 
 
+def test_so_is_the_loader_of_weights():
+    assert "small_checkpoint" not in str([case.inputs for case in cases(TASKS["model.load"], 0)])
+
+
 @pytest.mark.parametrize("task", [task for task in TASKS.values() if "script" in task.runner], ids=lambda task: task.id)
 def test_no_group_of_scripts_can_be_passed_by_replaying_the_public_results(task):
     def results(seed, group):
         wanted = [step.expected for case in cases(task, seed) if case.group == group for step in case.expected]
         return repr(wanted)
 
-    assert [case.group for case in cases(task, 0) if len({results(n, case.group) for n in range(3)}) == 1] == []
+    groups = {case.group for case in cases(task, 0)}
+    assert [group for group in groups if len({results(n, group) for n in range(6)}) < 6] == []
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from opbook.native.build import COMPILE_SECONDS, SERVER, Compiler, Overdue, Refu
 from opbook.native.cell import MAIN_FILE, Cell
 from opbook.native.diagnostics import GLUE_FILE, Library, compile_fault
 from opbook.native.functions import MAIN, Function
+from opbook.native.hidden_loads import hides_loads
 from opbook.native.rewrite import for_the_host
 from opbook.native.target import Target
 from opbook.native.worker import ANCHOR
@@ -126,10 +127,13 @@ def _for_simulator(cell: Cell, glue: str, target: Target, is_answer: bool) -> Pa
             compiler.run(folder, *flags, *keeping_header, "-E", *source, "-o", "cell.ii")
             audit.check_text(cell, (folder / "cell.ii").read_text(encoding="utf-8", errors="replace"))
             if not compiler.is_clang:  # clang++ would have to read its precompiled header all over again
-                source = ["cell.ii"]
+                source = ["-fdump-tree-optimized-lineno=cell.tree", "cell.ii"]
         compiler.run(folder, *header, *flags, "-c", *source, "-o", "cell.o")
+        tree = folder / "cell.tree"
+        hides = tree.exists() and hides_loads(tree.read_text(encoding="utf-8", errors="replace"))
+        marks = ["-Wl,--defsym=opbook_hides_loads=1"] if hides and sys.platform == "linux" else []
         # Apart, so that the sanitizers' own libraries are not linked.
-        compiler.run(folder, "-shared", *linking, "cell.o", "-o", "built")
+        compiler.run(folder, "-shared", *linking, *marks, "cell.o", "-o", "built")
         if is_answer and sys.platform == "linux":
             audit.check_symbols(cell, Compiler((shutil.which("nm") or "llvm-nm",), "").run(folder, "-C", "built"))
 

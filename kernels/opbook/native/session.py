@@ -21,13 +21,13 @@ _HOST_MAY_READ = 1024  # bytes, whatever the inputs' size: enough for a maximum,
 class Session(Worker):
     def __init__(self, target: Target) -> None:
         super().__init__(prebuilt(target)[0], dict(target.compiler.variables))
-        self.target = target
+        self.target, self.hides_loads = target, False
         if target.simulated:
             target.language.configure(self, target.device, target.checked)
 
     def loaded(self, handle: int) -> None:
         if self.target.simulated:
-            self.call("opbook_find_imports", handle)
+            self.hides_loads |= bool(self.call("opbook_find_imports", handle))
 
     def launch(
         self, module: Module, function: Function, dtype: str, words: Sequence[Any], stream: int = 0, seconds: float = 0

@@ -24,6 +24,11 @@ from opbook.runners.request import Request
 
 Arrays = dict[str, np.ndarray]
 
+_UNCOUNTABLE = (
+    "its loads cannot be counted: a struct goes straight from memory to a function that is not inlined. "
+    "Copy it to a variable first, or pass it by reference"
+)
+
 
 def on_arrays(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
     outputs = {name: poisoned(*layout) for name, layout in inputs["outputs"].items()}
@@ -117,6 +122,8 @@ class LauncherRunner:
                 "notes": {f.kind.removeprefix(NOTE): f.args[1:] for f in faults[::-1] if f.kind.startswith(NOTE)},
             }
             observed |= self.examine(session, library.cell, inputs)
+            if session.hides_loads and inputs.get("counted"):
+                faults.append(Fault("wasted-work", _UNCOUNTABLE))
             # A downloaded input has a finding of its own, and an answer that sets up the device makes its own copies.
             if not observed["downloaded"] and not self.fresh:
                 faults += session.host_work(arguments.values())

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from base64 import b64decode
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -22,6 +23,7 @@ from opbook.runners.runtime_probes import ramp
 __all__ = [
     "Sampling",
     "bf16",
+    "checkpoint_of",
     "cut",
     "elements_moved",
     "f16",
@@ -85,6 +87,15 @@ def small_checkpoint(seed: int, dtype: DType, tied: bool = False, shards: int = 
     small.save_checkpoint(folder := new_folder(), settings, weights, shards)
     if stray:
         small.save_tensors(folder / stray, {"stray.weight": ramp(0, 1, (3,), dtype)})
+    files_read.clear()
+    return open_checkpoint(folder)
+
+
+def checkpoint_of(files: dict[str, bytes]) -> Checkpoint:
+    """From its files, in base64."""
+    folder = new_folder()
+    for name, data in files.items():
+        (folder / name).write_bytes(b64decode(data))
     files_read.clear()
     return open_checkpoint(folder)
 

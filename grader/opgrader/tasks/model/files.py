@@ -1,6 +1,7 @@
 """From files to tensors: `read_safetensors` and `load_weights`."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterator
 
 import numpy as np
@@ -82,7 +83,10 @@ def loading(
     seed = between(rng, 0, 9999)
     given = {", tied=True": tied, f", shards={shards}": shards > 1, f", stray={stray!r}": stray}
     options = "".join(option for option, is_given in given.items() if is_given)
-    script = Script(group, f"ops, checkpoint = plain_ops({dtype}), small_checkpoint({seed}, {stored}{options})")
+    folder = probes.small_checkpoint(seed, stored, tied, shards, stray).folder
+    files = {path.name: b64encode(path.read_bytes()) for path in sorted(folder.iterdir())}
+    script, start = Script(group), f"ops, checkpoint = plain_ops({dtype}), "
+    script.do_unseen(f"{start}small_checkpoint({seed}, {stored}{options})", f"{start}checkpoint_of({files})")
     in_shards = "with no model.safetensors, the files are the values of the index's weight_map."
     script.do("weights = load_weights(ops, checkpoint)", {"FileNotFoundError": in_shards})
     _, arrays = probes.small_model(seed, stored, tied)

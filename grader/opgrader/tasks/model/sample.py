@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -94,8 +95,8 @@ def distributions(rng: Rng) -> Iterator[Script]:
 
 
 def greedy(rng: Rng) -> Iterator[Script]:
-    for dtype in DTYPES:
-        logits = few(rng, between(rng, 4, 8))
+    for dtype, count in product(DTYPES, (between(rng, 4, 8), 40, 40)):
+        logits = few(rng, count)
         script = Script("greedy", f"ops, rng = plain_ops({dtype}), np.random.default_rng(0)")
         script.do(f"logits = ops.upload({[*logits, max(logits)]})")
         cause = "at temperature 0, return ops.argmax(logits), in which the first of equal logits wins."

@@ -35,6 +35,7 @@ def aligned(rng: Rng, alignment: int) -> Script:
         script.expect(f"p{number}.address % {alignment}", 0, ALIGN)
         script.do(f"poke(machine, p{number}, bytes({-(-nbytes // alignment) * alignment}))", ROOM)
     script.expect(f"overlap({', '.join(f'(p{n}, {size})' for n, size in enumerate(sizes))})", False)
+    script.expect("pool.in_use", sum(-(-nbytes // alignment) * alignment for nbytes in sizes), IN_USE)
     return script
 
 

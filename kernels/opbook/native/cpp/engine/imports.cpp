@@ -2,9 +2,9 @@
 // compare memory lead to a finding. A real device has none of them either.
 #include "simulator.h"
 #ifdef __linux__
-#include <dlfcn.h>
 #include <link.h>
 #endif
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -40,7 +40,7 @@ void allow_host_imports(bool allowed) {
     }
 }
 
-// Given a cell that has just been loaded.
+// Given a cell that has just been loaded. It returns whether the compiler has hidden some of its loads.
 OPBOOK_ENTRY(opbook_find_imports) {
 #ifdef __linux__
     link_map* cell;
@@ -60,7 +60,9 @@ OPBOOK_ENTRY(opbook_find_imports) {
         host_reads_unseen |= !strstr(name, "__throw_") && !strstr(name, "ios_base");
     }
 #endif
-    return 0;
+    bool hides_loads = dlsym(words[0].pointer, "opbook_hides_loads");
+    host_reads_unseen |= hides_loads;
+    return hides_loads;
 }
 
 }  // namespace opbook
