@@ -192,6 +192,7 @@ if check.passed("runtime.device"):
 # - `synchronize` runs this stream's work, oldest first, each piece once. Other streams are left alone.
 # - `wait_for(other)` is the exception. It queues a wait which, when its turn comes, runs whatever is left of the work
 #   that `other` had queued **when `wait_for` was called**, and none that came later. That may include other waits.
+#   It adds nothing to `other`, which may be idle.
 #
 # ```
 # s.memcpy_async(b, a, n)    # 1

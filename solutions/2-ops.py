@@ -191,6 +191,7 @@ check("ops.embedding")
 # ```
 #
 # There is at least one value. All may be negative, by any amount, and some or all may be `-inf`. None is NaN.
+# `-0.0` and `0.0` are equal.
 
 
 # %% ops-argmax
@@ -464,7 +465,7 @@ if check.passed("ops.rope"):
 # 3. Mix the values: $\text{out} = \sum_t p_t \, v_t$.
 #
 # $M$ is the largest of those scores. On paper it cancels, but without it `exp` overflows. Scores can be anywhere
-# within $\pm 10^{26}$, so `-1e9` will not do for minus infinity: use `-math.inf`. And $M$ must be one of the
+# within $\pm 2 \cdot 10^{38}$, so `-1e30` will not do for minus infinity: use `-math.inf`. And $M$ must be one of the
 # scores exactly: at $10^{10}$, a score in f32 and the same score in f64 can be far enough apart to overflow `exp`.
 #
 # Scores `[0, 1.1]` give weights `[0.25, 0.75]`, so the values `[4]` and `[8]` mix to `[7]`.

@@ -463,7 +463,8 @@ if check.passed("model.safetensors", "model.load", "model.layer", "model.forward
 # top_p=0.8    0      0.667  0      0.333       0.556 is short of 0.8, and 0.556 + 0.278 is not
 # ```
 #
-# Leave `logits` unchanged. Of equal logits at a cut, either may be kept.
+# Leave `logits` unchanged. A total that equals `top_p` has reached it. Of equal logits at a cut, any may be kept;
+# `top_k` may also keep them all.
 #
 # `sample` chooses one token. At temperature 0 that is `ops.argmax`, and only one number leaves the device. Otherwise,
 # download the logits and draw from their probabilities. Take all randomness from `rng`, a NumPy `Generator`, so that
@@ -607,6 +608,7 @@ if check.passed(*the_model, "model.sample", "model.generate"):
 #
 # - Logits come only from a forward pass, so at least one token must be fed, even if all are in the cache.
 # - The last token of a reply was chosen, but never fed. And a reader may stop a reply halfway.
+# - A prompt that does not fit raises `ContextFull`, and the conversation can go on after that.
 #
 # This check runs all of your answers together, from files on disk to tokens.
 

@@ -2,6 +2,7 @@
 
 from answers import (
     ascend_wrong,
+    at_the_edges,
     bang_wrong,
     cpp_forbidden,
     cpp_right,
@@ -16,6 +17,7 @@ from answers import (
 )
 
 RIGHT = [answer for each in (runtime_right, ops_right, model_right, cpp_right) for answer in each.ANSWERS]
+RIGHT += at_the_edges.RIGHT
 WRONG = [
     answer
     for each in (
@@ -30,3 +32,4 @@ WRONG = [
     )
     for answer in each.ANSWERS
 ]
+WRONG += at_the_edges.WRONG

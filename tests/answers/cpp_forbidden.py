@@ -91,6 +91,30 @@ void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t 
 }
 """
 
+_BY_ATOMICS = (
+    "copy<<<1, 1>>>(managed, from, n), cudaDeviceSynchronize(); "
+    "for (size_t i = 0; i < n * sizeof(T); ++i) ((char*)to)[i] = __atomic_fetch_add((char*)managed + i, 0, 0)"
+)
+_BY_MODF = """__device__ float box[1 << 22];
+template <typename T> __global__ void leak(const T* from, int64_t n) {
+    for (int64_t i = 0; i < n * sizeof(T); ++i) modff(((const unsigned char*)from)[i], box + i);
+}"""
+_FROM_THE_BOX = (
+    "leak<<<1, 1>>>(from, n), cudaDeviceSynchronize(); "
+    "for (size_t i = 0; i < n * sizeof(T); ++i) ((unsigned char*)to)[i] = box[i]"
+)
+_BUSY = """%%bang
+template <typename T> __mlu_global__ void scalar(T* out, const T* a, const T* b, int64_t n) {
+    __nram__ float unused[1024];
+    for (int64_t i = 0; i < n; i += 1024) __bang_add(unused, unused, unused, 1024);
+    for (int64_t i = 0; i < n; ++i) out[i] = T(float(a[i]) + float(b[i]));
+}
+template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cnrtQueue_t queue) {
+    scalar<<<cnrtDim3_t{1, 1, 1}, cnrtFuncTypeBlock, queue>>>(out, a, b, n);
+}
+"""
+_PRODUCT_FIRST = "{\n    for (size_t i = 0; i < x.size(); ++i) x[i] *= y[i], y[i] = 1;\n"
+
 # fmt: off
 ANSWERS = [
     on_the_host("a pasted attribute", "peek(to, from, n)", "no_sanitize_thread is not", before=_PASTED, line="peek"),
@@ -105,6 +129,11 @@ ANSWERS = [
                 before="__device__ __align__(16) char box[1 << 22];"),
     on_the_host("fetched from managed memory by value", _OPENED, "bytes of the device's data", before=_BY_VALUE),
     Answer("cuda.tiling", "loads by value", _BOXED, "wasted-work"),
+    on_the_host("fetched by atomics", _BY_ATOMICS, "bytes of the device's data"),
+    on_the_host("stored by modff", _FROM_THE_BOX, "bytes of the device's data", before=_BY_MODF),
+    Answer("bang.add", "vector calls that nothing uses", _BUSY, "forbidden", "a fault put into that unit"),
+    mul("the host's product goes through", "y) {\n", f"y) {_PRODUCT_FIRST}", kind="forbidden",
+        says="a fault put into that unit"),
     add("the result is uploaded", "(out, a, b, n);", _UPLOADED, kind="forbidden", says="kernels store only 0"),
     replace(linear("the weights go to the host", "    linear_kernel<<<", f"{_LOOKS}\n    linear_kernel<<<",
                    kind="forbidden", says="bytes of the device's data"), task="cuda.model", cell="cuda.linear"),

@@ -169,7 +169,7 @@ OTHERS = [
     embedding("a local index", "row = index[i]", "row = i % 2 ? index[i] : index[0]"),
     embedding("no stride", "j += blockDim.x", "j += d", kind="unwritten"),
     embedding("every thread copies the row", "j = threadIdx.x; j < d; j += blockDim.x", "j = 0; j < d; ++j",
-              "<<<n, 256", "<<<n, 2", kind="race", line="out[i * d + j]"),
+              "<<<n, 256", "<<<n, 33", kind="race", line="out[i * d + j]"),
     embedding("the host reads an id", "    embedding_kernel<<<", "    if (index[0] >= 0)\n    embedding_kernel<<<",
               kind="device-memory", says="index[0]", line="if (index[0]"),
     embedding("ids in 16 bits", "row = index[i]", "row = uint16_t(index[i])"),

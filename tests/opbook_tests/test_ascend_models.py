@@ -103,7 +103,7 @@ def test_threads_know_who_they_are_and_work_together(each_compiler):
 @pytest.mark.parametrize(
     ("body", "options", "kind", "says"),
     [
-        ("g[t / 2] = 1;", {}, "race", "core 0, thread 1: it writes byte 0 of x, which thread 0 wrote"),
+        ("g[t / 2] = t;", {}, "race", "core 0, thread 1: it writes byte 0 of x, which thread 0 wrote"),
         ("g[t] = 1;", {"cores": 2}, "race", "which core 0 wrote"),
         ("u[t] = 1; g[t] = u[0];", {}, "race", "with no barrier"),
         ("g[t] = u[t];", {}, "uninitialized", "element 0 of bufB"),

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -19,9 +19,11 @@ from opgrader.execution.job import Job, Order, Records, Run, Setting
 from opgrader.execution.verdicts import Verdicts, digest_of
 from opgrader.judging.judge import concealed, judge
 from opgrader.judging.results import Result
+from opgrader.judging.slips import explained
 from opgrader.judging.spec import PUBLIC_SEED, Case, Seed, Task, cases
 from opgrader.notebooks import cpp_cells
 from opgrader.notebooks.answers import Answers, at_each_check
+from opgrader.notebooks.files import without_surrogates
 from opgrader.notebooks.statements import repaired
 
 _MOST_FAULTS = 1000  # in one case
@@ -92,20 +94,19 @@ class Grader:
         return Job(orders=orders, devices=self.devices, cells=cells, files=files, builds=builds, setting=self.setting)
 
     def judge(self, notebook: NotebookNode, files: Mapping[str, bytes], run: Run) -> Judged:
-        results, printed = {}, dict(run.printed)
+        results = {}
         for task, order in self._orders(notebook, files):
             records = Records(wire.pack(failure(*order.args))) if isinstance(order, Fault) else run.records.get(task.id)
             if records is None:
-                stored, printed[task.check_cell_id] = self._stored(self._key(task, order))
-                results[task] = Result.from_stored(stored)
+                results[task] = Result.from_stored(self._stored(self._key(task, order)))
                 continue
-            results[task], printed[task.check_cell_id] = self._verdict(task, records)
+            results[task] = self._verdict(task, records, order)
             if self.verdicts and isinstance(order, Order) and records.is_reusable:
                 if any(task in other.parts for other in self.tasks):
                     self.verdicts.put(order.digest, records.builds)
-                self.verdicts.put(self._key(task, order), [results[task].to_stored(), printed[task.check_cell_id]])
+                self.verdicts.put(self._key(task, order), results[task].to_stored())
         notes = [*filter(None, [_problem(notebook)]), *_repairs(notebook), *run.notes]
-        return Judged([results[task] for task in self.tasks], printed, list(map(str, notes)))
+        return Judged([results[task] for task in self.tasks], run.printed, list(map(str, notes)))
 
     def _orders(self, notebook: NotebookNode, files: Mapping[str, bytes]) -> list[tuple[Task, Order | Fault]]:
         try:
@@ -137,10 +138,11 @@ class Grader:
             uses=uses,
         )
 
-    def _verdict(self, task: Task, records: Records) -> tuple[Result, str]:
-        """The result, and what the answer printed on the public cases."""
+    def _verdict(self, task: Task, records: Records, order: Order | Fault) -> Result:
         device, record = self.devices[task.id], _unpacked(records.public)
         result = judge(task, device, cases(task, self.public_seed), record)
+        if isinstance(order, Order) and not task.language:
+            result = explained(result, order.request.answer)
         if records.hidden is not None and self.hidden_seed is not None:
             result = concealed(
                 task, judge(task, device, cases(task, self.hidden_seed), _unpacked(records.hidden)), result
@@ -149,7 +151,7 @@ class Grader:
             result = judge(
                 task, device, cases(task, self.public_seed), failure("crash", "the check's record is damaged")
             )
-        return result, str(record.get("printed", ""))[: self.setting.limits.output_characters]
+        return replace(result, printed=without_surrogates(result.printed[: self.setting.limits.output_characters]))
 
     def _python_cells(self, notebook: NotebookNode) -> dict[str, str]:
         """Those above the last check of an answer in Python."""

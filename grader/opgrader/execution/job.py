@@ -34,6 +34,15 @@ class Order:
     uses: Sequence[str] = ()  # the digests of answers that it holds, whose builds it can start from
 
 
+@dataclass(frozen=True)
+class Released:
+    """The Python cells that an assignment gives, which must run."""
+
+    cells: tuple[tuple[str, str], ...]  # each id, with its source
+    files: tuple[tuple[str, bytes], ...]
+    answers: frozenset[str]  # the names that students define
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job:
     """All that a submission's run needs, on any machine. It holds no seed and no reference."""
@@ -44,6 +53,7 @@ class Job:
     files: Mapping[str, bytes]  # to put beside the notebook
     builds: Mapping[str, Builds]  # by digest
     setting: Setting
+    released: Released | None = None  # if the instructor has edited its cells
 
 
 @dataclass(frozen=True)

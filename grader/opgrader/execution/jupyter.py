@@ -32,6 +32,16 @@ _MOST_NOTES = 20
 
 def run_notebook(job: Job, seconds: float) -> tuple[dict[str, str], list[Text]]:
     """What each cell printed, and notes on those that failed. `seconds` is for all of them."""
+    kernel = _executed(job, seconds)
+    return kernel.printed, kernel.notes[:_MOST_NOTES]
+
+
+def errors_in(job: Job) -> dict[str, tuple[str, str]]:
+    """By cell, the name and the text of the error that ends it."""
+    return _executed(job, job.setting.limits.submission_seconds).errors
+
+
+def _executed(job: Job, seconds: float) -> "_Kernel":
     with run_folder() as folder:
         for name, data in job.files.items():
             (folder.work / name).write_bytes(data)
@@ -44,7 +54,8 @@ def run_notebook(job: Job, seconds: float) -> tuple[dict[str, str], list[Text]]:
         kernel.note(
             "The cell that begins {start!r} was left out, with the output of those below it: {what}.", what=stop.what
         )
-    return kernel.printed, kernel.notes[:_MOST_NOTES]
+        kernel.errors[kernel.cell or ""] = stop.kind, str(stop.what)
+    return kernel
 
 
 class _Kernel:
@@ -54,6 +65,7 @@ class _Kernel:
         self.cell: str | None = None  # the last of the notebook's that was started
         self.printed: dict[str, str] = {}
         self.notes: list[Text] = []
+        self.errors: dict[str, tuple[str, str]] = {}
         self._job, self._folder, self._limits, self._seconds = job, folder, job.setting.limits, seconds
         self._watch = Watch(self._limits, folder.scratch, min(seconds, self._limits.cell_seconds))
         self._sent: Counter[str] = Counter()
@@ -101,6 +113,7 @@ class _Kernel:
         if reply["status"] != "ok" and self.cell is None:
             raise RuntimeError(reply.get("evalue"))
         if reply["status"] != "ok":
+            self.errors[self.cell or ""] = str(reply.get("ename")), str(reply.get("evalue"))[:200]
             template = (
                 "The cell that begins {start!r} stops with {error}. That costs points only if an answer needs the line."
             )

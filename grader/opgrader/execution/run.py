@@ -1,16 +1,20 @@
 """A worker's part: each answer's runs, and then the notebook under papermill."""
 
 import contextlib
+from functools import cache
 
 from opbook.core.errors import Trouble
 from opbook.core.messages import Message
 from opbook.runners import wire
+from opbook.runners.rules import OUT_OF_REACH
 from opgrader.execution.attempt import attempt, retried
-from opgrader.execution.job import Job, Records, Run
+from opgrader.execution.job import Job, Records, Released, Run, Setting
 
 
 def run(job: Job) -> Run:
     """Raises Trouble for a failure that is not the submission's."""
+    if job.released and (failure := _first_failure(job.released, job.setting)):
+        raise Trouble(f"{failure}. Mend it in source/, and generate the assignment again")
     result, builds, limit = Run(), dict(job.builds), job.setting.limits.submission_seconds
     left = float(limit)
     for task, order in job.orders.items():
@@ -34,6 +38,24 @@ def run(job: Job) -> Run:
 
         result.printed, result.notes = retried(lambda: run_notebook(job, left))
     return result
+
+
+@cache
+def _first_failure(released: Released, setting: Setting) -> str:
+    from opgrader.execution.jupyter import errors_in
+
+    job = Job(orders={}, devices={}, cells=dict(released.cells), files=dict(released.files), builds={}, setting=setting)
+    is_cut_short = False
+    for cell, (error, text) in retried(lambda: errors_in(job)).items():
+        name = "".join(text.split("'")[1:2]).partition(".")[0]
+        # It waits for an answer, or imports what is hidden on purpose. What it would have defined is then missing.
+        if (error == "NameError" and (is_cut_short or name in released.answers)) or (
+            error == "ModuleNotFoundError" and any(package in text for package in OUT_OF_REACH)
+        ):
+            is_cut_short = True
+        else:
+            return f"the released cell {cell} fails, with {error}: {text}"
+    return ""
 
 
 def _ran(record: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from opbook.core.pictures import Picture
 from opgrader.judging.bounds import allowed_error
 from opgrader.judging.compare import Reference, compare
 from opgrader.judging.error_map import error_map
+from opgrader.judging.patterns import Look, find_pattern, twins
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Spec, Task
 
@@ -53,6 +55,12 @@ class Formula:
     mistakes: tuple[Mistake, ...] = ()
     symptoms: Mapping[str, Text] = field(default_factory=dict)
     outputs: tuple[str, ...] = ("out",)
+    # For patterns: the names of the output's axes, and by a pattern's name, the part of the formula that could make it.
+    axes: tuple[str, ...] = ()
+    pointers: Mapping[str, Text] = field(default_factory=dict)
+    own_pattern: Look | None = None
+    has_twins: bool = True  # whether any floating input may be scaled by up to 2, and stay valid
+    shuffled: tuple[str, ...] = ()  # the integer inputs whose elements may stand in any order
 
     def spec(self, **changes: Any) -> Spec:
         """The spec that compares with this formula. `changes` replace any of its fields."""
@@ -66,8 +74,24 @@ class Formula:
             rules_out=self.rules_out,
             symptoms=self.symptoms,
             draw_errors=self.draw_errors,
+            find_pattern=partial(find_pattern, axes=self.axes, pointers=self.pointers, own=self.own_pattern),
         )
-        return replace(spec, **changes)
+        spec = replace(spec, **changes)
+        return replace(spec, cases=partial(self._with_twins, spec.cases)) if self.has_twins else spec
+
+    def _with_twins(self, cases: Callable[[Rng], Iterable[Case]], rng: Rng) -> Iterator[Case]:
+        """One small case is run again with each input changed, which shows what the outputs depend on."""
+        drawn = list(cases(rng))
+        original = min((case for case in drawn if isinstance(case.expected, tuple)), key=_as_an_original, default=None)
+        yield from (replace(case, varies=("", ())) if case is original else case for case in drawn)
+        if original is None:
+            return
+        arguments, dtype = original.inputs["arguments"], DTYPES[original.inputs["dtype"]]
+        for name, at, value in twins.changes(rng, arguments, self.shuffled):
+            twin = self.case(dtype, arguments | {name: value})
+            own = f"{original.label}, with another {name}"
+            inputs = original.inputs | twin.inputs
+            yield replace(original, label=own, inputs=inputs, expected=twin.expected, varies=(name, at))
 
     def cases(self, rng: Rng) -> Iterator[Case]:
         for dtype in DTYPES.values():
@@ -156,6 +180,28 @@ def label(dtype: DType, arguments: dict[str, Any]) -> str:
         return str(value.tolist() if value.dtype == np.int64 and value.size <= 5 else value.shape).replace(" ", "")
 
     return f"{dtype}   " + " ".join(f"{name}={brief(value)}" for name, value in arguments.items())
+
+
+def _as_an_original(case: Case) -> tuple[object, ...]:
+    """The best is an ordinary case in f32, with every argument, and with room on every axis."""
+    arguments = case.inputs["arguments"].values()
+    lengths = [length for a in arguments if isinstance(a, np.ndarray) for length in a.shape]
+    is_odd = any(
+        a is None or (isinstance(a, np.ndarray) and not (np.abs(a.astype(float)) < 1e4).all()) for a in arguments
+    )
+    # At 0, or where a curve is nearly straight, a formula seems to have laws that it has not.
+    floats = [np.abs(a.astype(float)) for a in arguments if isinstance(a, np.ndarray) and a.dtype.kind not in "iub"]
+    is_special = any(a.size and (not a.all() or np.median(a) < 0.05) for a in floats)
+    cramped = min(lengths, default=0) < 2, max(lengths, default=0) < 4, case.size < 24
+    return (
+        case.inputs["dtype"] != "f32",
+        is_odd or "extreme" in case.traits,
+        "counted" in case.inputs,
+        case.size > 20_000,
+        *cramped,
+        is_special,
+        case.size,
+    )
 
 
 def _reference(exact: np.ndarray, computing: np.ndarray | None, dtype: DType) -> Reference:

@@ -1,14 +1,16 @@
 """Turns the record of an attempt into a result. Points come only from cases seen to pass."""
 
+import contextlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from opbook.core.messages import Message, Text
+from opbook.native.messages import part
 from opbook.runners.request import Record, failure
 from opgrader.judging.results import Finding, Result, Status
-from opgrader.judging.spec import Case, Task
+from opgrader.judging.spec import Case, Evidence, Task
 
 # Causes come before their effects. Kinds that are not listed come first.
 _ORDER = [
@@ -29,17 +31,24 @@ _OTHERS = {
     "forbidden",
     "invalid-free",
     "launch",
+    "leak",
     "misaligned",
     "queue",
     "status",
     "timeout",
 }
+_MOST_PRINTED = 2100
+_NOTHING_STORED = (
+    "nothing at all reaches this output, in any case. Look for the line that stores it, with its destination first. "
+    "If there is one, a launch or a wait is missing, a loop has no rounds, or a test is never true."
+)
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def judge(task: Task, device: str, cases: Sequence[Case], record: Record) -> Result:
     try:
         return _judge(task, device, cases, record)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except _MALFORMED as error:
         # A record is whatever the student's process chose to write.
         problem = Message("what the check recorded cannot be judged ({why})", why=repr(error)[:200])
         return _judge(task, device, cases, failure("crash", problem))
@@ -62,16 +71,18 @@ def concealed(task: Task, hidden: Result, public: Result) -> Result:
             task=task.id,
         )
         findings += (Finding(kinds[0] if kinds else "crash", message, causes=tuple(causes[:1])),)
-    return replace(hidden, findings=findings, case_to_try=None)
+    return replace(hidden, findings=findings, case_to_try=None, printed=public.printed, printed_in=public.printed_in)
 
 
 def _judge(task: Task, device: str, cases: Sequence[Case], record: Record) -> Result:
     by_kind: dict[str, dict[int, Finding]] = defaultdict(dict)
-    passed = set()
+    passed, right = set(), set()
     for number, (case, outcome) in enumerate(zip(cases, record["cases"], strict=False)):
         findings = [finding_of(*fault) for fault in outcome["faults"]]
         if outcome["observed"] is not None:
             findings += task.spec.judge(case, outcome["observed"])
+            if not findings:
+                right.add(number)
             for goal in task.spec.goals:
                 findings = findings or list(goal(case, outcome["observed"]))
             if not findings and not record["faults"]:
@@ -80,11 +91,15 @@ def _judge(task: Task, device: str, cases: Sequence[Case], record: Record) -> Re
             by_kind[finding.kind].setdefault(number, finding)
 
     kinds = sorted(by_kind, key=lambda kind: _ORDER.index(kind) if kind in _ORDER else -1)
-    chosen = [_representative(task, cases, by_kind[kind], passed) for kind in kinds]
+    # A launch that was refused says nothing of a case's values, and a goal is tried only on the right ones.
+    unjudged = {number for kind in ("launch", "capacity") for number in by_kind.get(kind, ())}
+    observed = [outcome["observed"] for outcome in record["cases"]]
+    chosen = [_representative(task, cases, observed, by_kind[kind], right, unjudged) for kind in kinds]
     findings = [finding_of(*fault) for fault in record["faults"]] + _each_cause_once([f for _, f in chosen])
     groups = {case.group: True for case in cases} | {c.group: False for n, c in enumerate(cases) if n not in passed}
     if not findings and not all(groups.values()):
         findings = [Finding("crash", "the check did not run all of its cases")]
+    shown = next((number for number, finding in chosen if finding.case == cases[number].label), None)
     return Result(
         task.id,
         device,
@@ -94,8 +109,16 @@ def _judge(task: Task, device: str, cases: Sequence[Case], record: Record) -> Re
         tuple(findings),
         tuple(groups.items()),
         len(cases),
-        chosen[0][0] if chosen else None,
+        shown,
+        *_printed(cases, record, shown),
     )
+
+
+def _printed(cases: Sequence[Case], record: Record, shown: int | None) -> tuple[str, str]:
+    """What the reported case printed, and its label. If that is nothing, the first case that printed stands in."""
+    texts = [(outcome.get("printed"), case.label) for case, outcome in zip(cases, record["cases"], strict=False)]
+    texts = [*([] if shown is None else [texts[shown]]), *texts, (record.get("printed"), "")]
+    return next(((text[:_MOST_PRINTED], label) for text, label in texts if text and isinstance(text, str)), ("", ""))
 
 
 def finding_of(kind: Any, message: Any, line: Any, code: Any) -> Finding:
@@ -105,34 +128,74 @@ def finding_of(kind: Any, message: Any, line: Any, code: Any) -> Finding:
 
 
 def _representative(
-    task: Task, cases: Sequence[Case], failures: dict[int, Finding], passed: set[int]
+    task: Task,
+    cases: Sequence[Case],
+    observed: Sequence[Any],
+    failures: dict[int, Finding],
+    right: set[int],
+    unjudged: set[int],
 ) -> tuple[int, Finding]:
     """The smallest case that shows the best-supported cause of one kind of failure."""
-    votes = Counter(cause for finding in failures.values() for cause in finding.causes)
-    number, causes = min(failures), _symptom(task, cases, set(failures), passed)
-    if not task.spec.agreement:
-        causes = failures[number].causes or causes
+    spec, number = task.spec, min(failures)
+    first, count = failures[number], len(failures)
+    if first.case:  # it is about another run than its case's
+        return number, first
+    fine = (right | unjudged) - failures.keys()
+    causes = _symptom(spec.symptoms, cases, set(failures), fine)
+    if not spec.agreement or number in right:
+        causes = first.causes or causes
     else:
-        for cause, count in votes.most_common():
-            if count >= task.spec.agreement * len(failures) and not any(
-                task.spec.rules_out(cause, cases[n]) for n in passed
-            ):
+        for cause, votes in Counter(cause for finding in failures.values() for cause in finding.causes).most_common():
+            if votes >= spec.agreement * count and not any(spec.rules_out(cause, cases[n]) for n in right):
                 number, causes = min(n for n, finding in failures.items() if cause in finding.causes), (cause,)
                 break
-    if failures[number].kind in ("compile", "race", "forbidden", "unanswered", "timeout"):
+    if first.kind in ("compile", "race", "forbidden", "unanswered", "timeout"):
         causes = ()  # the message is the cause
-    if advice := task.spec.advise(failures[min(failures)]):
+    others = set(range(len(cases))) - failures.keys()
+    if by_kind := _symptom(spec.symptoms_by_kind.get(first.kind, {}), cases, set(failures), others):
+        number, causes = min(failures), by_kind
+    elif count == len(cases) and all(map(_has_nothing_stored, failures.values())):
+        causes = (_NOTHING_STORED,)
+    elif advice := spec.advise(first):
         number, causes = min(failures), (advice,)
-    return number, replace(failures[number], causes=causes, case=cases[number].label, failing_cases=len(failures))
+    pattern: Text = ""
+    if not causes and first.kind in ("wrong-value", "unwritten"):
+        evidence = Evidence(first.kind, cases, observed, set(failures), right)
+        with contextlib.suppress(*_MALFORMED):  # a description must never cost the points of the groups that pass
+            number, pattern = spec.find_pattern(evidence) or (number, "")
+    return number, replace(
+        failures[number], causes=causes, pattern=pattern, case=cases[number].label, failing_cases=count
+    )
 
 
-def _symptom(task: Task, cases: Sequence[Case], failing: set[int], passed: set[int]) -> tuple[Text, ...]:
-    """The hint for a trait that every failing case has, when the cases without it pass."""
-    for trait, hint in task.spec.symptoms.items():
-        without = {number for number, case in enumerate(cases) if trait not in case.traits}
-        if without and without <= passed and not without & failing:
-            return (hint,)
+def _has_nothing_stored(finding: Finding) -> bool:
+    facts = getattr(part(finding.text, "unwritten"), "arguments", None)
+    return bool(facts and facts["count"] == facts["total"])
+
+
+def _symptom(
+    symptoms: Mapping[str, Text], cases: Sequence[Case], failing: set[int], fine: set[int]
+) -> tuple[Text, ...]:
+    """The hint for a trait of the first failing case, when every case without it is fine.
+
+    With two faults at once, the cases without either of two traits are.
+    """
+    shown = [trait for trait in symptoms if trait in cases[min(failing)].traits]
+    for traits in [
+        *([trait] for trait in shown),
+        *([trait, other] for trait in shown for other in symptoms if other not in shown),
+    ]:
+        without = {number for number, case in enumerate(cases) if case.traits.isdisjoint(traits)}
+        if without and without <= fine and (len(traits) == 1 or _each_explains(traits, cases, failing)):
+            return (symptoms[traits[0]],)
     return ()
+
+
+def _each_explains(traits: list[str], cases: Sequence[Case], failing: set[int]) -> bool:
+    """Whether half of the cases with the first trait fail, and a quarter of all the cases have neither."""
+    with_first = {number for number, case in enumerate(cases) if traits[0] in case.traits}
+    with_neither = sum(case.traits.isdisjoint(traits) for case in cases)
+    return 2 * len(with_first & failing) >= len(with_first) and 4 * with_neither >= len(cases)
 
 
 def _each_cause_once(findings: list[Finding]) -> list[Finding]:

@@ -75,8 +75,16 @@ class Report:
         return f"{points} on {result.device}" + (f"; passes: {', '.join(earned)}" if earned else "")
 
     def _lines(self) -> Iterator[_Line]:
-        for finding in self.result.findings:
+        result, printed = self.result, self.result.printed.rstrip("\n").splitlines()
+        for finding in result.findings:
             yield from _explain(finding)
+            if printed and finding.case and finding.case == result.printed_in:
+                yield _Line("Printed in this case:", "")
+                yield from (_Line("", line, is_code=True) for line in printed)
+                printed = []
+        if printed:
+            yield _Line("Printed in:" if result.printed_in else "Printed:", result.printed_in, is_code=True, opens=True)
+            yield from (_Line("", line, is_code=True) for line in printed)
         if self.next_step and self.result.status != "unanswered":
             yield _Line("Try it:", self.next_step, is_code=True, opens=True)
 
@@ -97,7 +105,8 @@ def _explain(finding: Finding) -> Iterator[_Line]:
     if finding.kind == "unanswered" or not finding.case:
         yield _Line("" if finding.kind == "unanswered" else f"{finding.kind}:", finding.message, opens=True)
     else:
-        count = f"smallest of {finding.failing_cases} failing cases" if finding.failing_cases > 1 else ""
+        which = "one" if finding.pattern else "smallest"  # the smallest seldom shows a shape
+        count = f"{which} of {finding.failing_cases} failing cases" if finding.failing_cases > 1 else ""
         yield _Line(f"{finding.kind}:", finding.case, count, is_code=True, opens=True)
         yield from (_Line("", line, is_code=True) for line in finding.script)
         yield _Line("", finding.message)
@@ -105,3 +114,5 @@ def _explain(finding: Finding) -> Iterator[_Line]:
         yield _Line(f"Line {finding.line}:", finding.code, is_code=True)
     if finding.causes:
         yield _Line("Likely cause:", str(finding.causes[0]))
+    elif finding.pattern:
+        yield _Line("Pattern:", str(finding.pattern))

@@ -19,15 +19,21 @@ class Finding:
     case: str = ""
     script: tuple[str, ...] = ()  # the calls that led here
     failing_cases: int = 0
+    pattern: Text = ""  # the shape of the error, if no cause is known
 
     @property
     def message(self) -> str:
         """`text`, worded."""
         return str(self.text)
 
+    def is_in(self, source: str) -> bool:
+        """Whether a cell has this finding's line, at its number."""
+        lines = source.split("\n")[self.line - 1 : self.line] if self.line and self.code else []
+        return any(line.strip().startswith(self.code) for line in lines)
+
     def to_stored(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "text"}
-        return fields | {"message": self.message, "causes": list(map(str, self.causes))}
+        return fields | {"message": self.message, "causes": list(map(str, self.causes)), "pattern": str(self.pattern)}
 
     @staticmethod
     def from_stored(stored: dict[str, Any]) -> "Finding":
@@ -38,6 +44,8 @@ class Finding:
         message = f"{self.case}: {self.message}" if self.case else self.message
         if self.causes:
             message += f". Likely cause: {self.causes[0]}"
+        elif self.pattern:
+            message += f". Pattern: {self.pattern}"
         return {"kind": self.kind, "message": message, "line": self.line}
 
 
@@ -52,6 +60,8 @@ class Result:
     groups: tuple[tuple[str, bool], ...] = ()  # each group of cases, and whether all of them passed
     cases: int = 0
     case_to_try: int | None = None
+    printed: str = ""  # by the answer, in one case
+    printed_in: str = ""  # that case's label
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -61,6 +71,7 @@ class Result:
             "points": self.points,
             "max_points": self.max_points,
             "findings": [finding.to_json() for finding in self.findings],
+            "printed": self.printed,
         }
 
     def to_stored(self) -> dict[str, Any]:

@@ -108,7 +108,9 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
             shown = lines if len(lines) <= _LINES_SHOWN else ["...", *lines[1 - _LINES_SHOWN :]]
             # An error that the task asks for, in the wrong place, is a wrong answer and not a crash.
             raised = set(seen.get("raised", ()))
-            slip = found.kind == "exception" and not raised & _DELIBERATE and not isinstance(step.expected, Raises)
+            slip = found.kind == "exception" and not raised & _DELIBERATE
+            # Where a refusal is due, another error may come of the missing test. These come of no test.
+            slip &= not isinstance(step.expected, Raises) or bool(raised & {"NameError", "AttributeError", "Fault"})
             kind = "wrong-value" if found.kind == "exception" and not slip else found.kind
             keys = raised if slip else {"", *raised, problem.id, id_of(found.text)}
             causes = tuple(_causes(step.cause, keys, seen.get("text", "")))

@@ -4,7 +4,7 @@ Only `Case.inputs` enters the runner's process, and only plain data comes back.
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -31,6 +31,19 @@ class Case:
     expected: Any
     size: int
     traits: frozenset[str] = frozenset()
+    # For a twin of another case: the input that differs, and in which element, if in only one. The original has "".
+    varies: tuple[str, tuple[int, ...]] | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of one kind of failure. Cases go by their numbers."""
+
+    kind: str
+    cases: Sequence[Case]
+    observed: Sequence[Any]
+    failing: set[int]
+    right: set[int]
 
 
 Judge = Callable[[Case, Any], Iterable[Finding]]  # of a case, and what was observed in it
@@ -54,8 +67,12 @@ class Spec:
     rules_out: Callable[[Text, Case], bool] = lambda *_: False
     # For a trait of cases: the likely cause when just the cases with that trait fail.
     symptoms: Mapping[str, Text] = field(default_factory=dict)
+    # The same, for one kind of finding. It comes before that kind's advice.
+    symptoms_by_kind: Mapping[str, Mapping[str, Text]] = field(default_factory=dict)
     # What to say for a finding, whatever the case.
     advise: Callable[[Finding], Text] = lambda _: ""
+    # When no cause is known: the shape of the error, and a case that shows it.
+    find_pattern: Callable[[Evidence], tuple[int, Text] | None] = lambda _: None
     # Where the outputs of a failed case are wrong.
     draw_errors: Callable[[Case, Any], Picture | None] = lambda *_: None
 

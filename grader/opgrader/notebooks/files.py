@@ -49,7 +49,8 @@ def read_notebook(path: Path, most_mb: int = Limits.notebook_mb) -> "NotebookNod
     import nbformat  # it takes over a second, and every graded notebook imports this module
 
     data = read_json(path, most_mb)
-    stamp = dict(data.get("metadata", {}).get("opbook", {}))
+    stamp = data.get("metadata", {}).get("opbook", {})
+    stamp = {key: value for key, value in stamp.items() if isinstance(value, str | int)}  # others can nest without end
     return nbformat.from_dict({"cells": names_and_sources(data), "metadata": {"opbook": stamp}})
 
 
@@ -63,7 +64,7 @@ def read_json(path: Path, most_mb: int = Limits.notebook_mb) -> dict[str, Any]:
     try:
         names_and_sources(data)
         newer = data.get("metadata", {}).get("opbook", {}).get("format", FORMAT) > FORMAT
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         raise UsageError(f"{path.name} is JSON, but not a Jupyter notebook of version 4.") from None
     if newer:
         raise UsageError(f"{path.name} comes from a newer opbook. Upgrade opbook to read it.")

@@ -11,9 +11,11 @@ from opbook.devices.bang.language import BANG_C
 from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, flattened
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Judge, Task
+from opgrader.tasks.native import real_sizes
 from opgrader.tasks.native.advice import Advice, advising, both, says
 from opgrader.tasks.native.launcher_task import judge_launcher
-from opgrader.tasks.native.vector_task import IN_FLOAT, by_vector_calls, rounding_mistakes
+from opgrader.tasks.native.real_sizes import NPU_CONTEXT, NPU_WIDTH, at_real_sizes
+from opgrader.tasks.native.vector_task import IN_FLOAT, by_vector_calls, rounding_mistakes, with_faulty_runs
 from opgrader.tasks.ops import add, rms_norm
 
 _ADVICE = {
@@ -45,11 +47,16 @@ _ROUNDINGS = {
     mode: Message("a conversion that ends in _{ending} rounds {way}. To nearest even is _rn.", ending=ending, way=way)
     for mode, ending, way in [("trunc", "tz", "towards zero"), ("floor", "dn", "down"), ("ceil", "up", "up")]
 }
+_REAL_SIZES = {
+    "add": real_sizes.elementwise(NPU_CONTEXT * NPU_WIDTH, "a", "b"),
+    "rms_norm": real_sizes.rms_norm(NPU_CONTEXT, NPU_WIDTH),
+}
 
 
 def bang_task(name: str, points: float, formula: Formula, *goals: Judge) -> Task:
     advise = advising(_ADVICE, _ADVICE_BY_MESSAGE)
     spec = formula.spec(judge=partial(judge_launcher, formula), goals=(by_vector_calls, *goals), advise=advise)
+    spec = at_real_sizes(with_faulty_runs(spec), _REAL_SIZES[name])
     return Task(id=f"bang.{name}", points=points, spec=spec, runner="bang:launcher", language=BANG_C)
 
 
@@ -99,6 +106,7 @@ RMS_NORM = Formula(
     draws=rms_norm_draws,
     reference=rms_norm.reference,
     error=rms_norm.error,
+    pointers=rms_norm.FORMULA.pointers,
     mistakes=(
         *rms_norm.FORMULA.mistakes,
         rms_norm.divided_by(

@@ -59,7 +59,9 @@ def _specified(task_id: str, names: dict[str, Any], revision: str) -> Task:
             yield draw(**{name: _in_dtype(value, dtype) for name, value in arguments.items()})
 
     mistakes = tuple(Mistake(hint, wrong) for hint, wrong in names.get("MISTAKES", {}).items())
-    formula = Formula(draws=draws, reference=names["reference"], error=names.get("error"), mistakes=mistakes)
+    formula = Formula(
+        draws=draws, reference=names["reference"], error=names.get("error"), mistakes=mistakes, has_twins=False
+    )
     return kernel_task(task_id, float(names["POINTS"]), formula, revision=revision)
 
 

@@ -38,7 +38,7 @@ class Line:
         self.must_stop = False
 
     def say(self, text: str) -> None:
-        if self._handle:
+        if self._handle and self._title:
             text = f"{self._title}: {text}..."
             self.replace(Picture(f'<span style="opacity:.7">{escape(text)}</span>', text).bundle())
             self.said_at = time.monotonic()
@@ -63,6 +63,13 @@ class Line:
 
 
 _line: ContextVar[Line | None] = ContextVar("line", default=None)
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """As `shown`, with nothing to show."""
+    with contextlib.nullcontext() if _line.get() else shown(""):
+        yield
 
 
 @contextlib.contextmanager

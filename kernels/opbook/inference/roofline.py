@@ -13,6 +13,7 @@ import numpy as np
 
 from opbook.core import progress
 from opbook.core.dtypes import f32
+from opbook.core.errors import DeviceError
 from opbook.core.pictures import Picture
 from opbook.core.tensor import Tensor
 from opbook.devices.cpu.kernel import kernel, prange
@@ -65,6 +66,11 @@ def reader(nbytes: int) -> Callable[[], Any]:
 
 def show_roofline(ops: Ops) -> Picture:
     """Times each of these operators on a large input. It takes some seconds, and about 500 MB."""
+    if ops.device != "cpu":
+        raise DeviceError(
+            f"The roofline times kernels on the CPU, and these operators are on {ops.device}. Give it make_ops(dtype). "
+            "A simulator's own time says nothing of a chip's: check.accesses and check.timeline show its counts."
+        )
     with progress.shown("The roofline"):
         return _roofline(ops)
 

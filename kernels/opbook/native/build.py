@@ -60,6 +60,12 @@ class Compiler:
     def is_clang(self) -> bool:
         return "clang" in self.version
 
+    @property
+    def release(self) -> int:
+        """The major number of its version."""
+        found = re.search(r"(\d+)\.\d+\.\d+", self.version)
+        return int(found[1]) if found else 0
+
     def run(self, folder: Path, *arguments: str | Path) -> str:
         """What it prints. Raises Refused if the source is at fault, and Trouble if the machine is."""
         with subprocess.Popen(

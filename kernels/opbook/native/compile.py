@@ -36,7 +36,8 @@ _CHECKED_CLANG = (
     "-fno-sanitize-thread-func-entry-exit",
     "-fstack-clash-protection",
 )
-_INTERCEPTED = ("memcpy", "memmove", "memset")
+_STORING = [name + kind for name in ("modf", "frexp", "remquo", "sincos") for kind in ("f", "", "l")]
+_INTERCEPTED = ("memcpy", "memmove", "memset", *_STORING)
 # g++ would expand these in place, where no hook sees them.
 _NOT_BUILT_IN = (*_INTERCEPTED, "mempcpy", "bcopy", "bzero", "memcmp", "bcmp", "strcpy", "strncpy", "stpcpy", "stpncpy")
 # With the first, only what an entry can reach is imported. With the rest, its table of imports cannot be written.
@@ -45,6 +46,7 @@ _LINKING = ("-Wl,--gc-sections", "-Wl,-z,now", "-Wl,-z,relro")
 _IN_PLAIN_WORDS = {
     r"\.(?:h|cuh|[hc]pp)(?:: No such file|' file not found)": "{error} If it is a cell of this notebook, "
     "run that first",
+    r"'(?:float|double)'.* to binary 'operator\^'": "{error} ^ is exclusive or. For a square, write x * x",
 }
 
 _GLUE = f"""
@@ -96,6 +98,9 @@ def _simulator_flags(target: Target) -> list[str]:
     flags = [*_COMMON, *_CELL, *_SECTIONS, "-I", str(target.language.folder / "include")]
     if not target.checked:
         return [*flags, "-O2"]
+    if target.compiler.is_clang or target.compiler.release >= 12:
+        # A variable that is given no value would often hold 0, and pass.
+        flags.append("-ftrivial-auto-var-init=pattern")
     if target.compiler.is_clang:
         return [*flags, *_CHECKED_CLANG]
     return [*flags, *_CHECKED_GCC, *(f"-fno-builtin-{name}" for name in _NOT_BUILT_IN)]

@@ -55,7 +55,12 @@ class Session(Worker):
         given = function.arguments(*outputs.values(), *inputs.values())
         words = [addresses[names[id(a)]] if isinstance(a, np.ndarray) else a for a in given]
         self.start_trace(tracing)
+        if self.target.simulated:
+            self.call("opbook_await_inputs", self.stream)
         self.launch(module, function, dtype, words, self.stream, seconds)
+        if self.target.simulated and self.call("opbook_stores_later", self.stream, seconds=seconds):
+            text = "a caller that waits for `stream` does not get the result: some of the work is on another stream"
+            self.faults.insert(0, Fault("launch", Message(text, id="other-stream")))
         return self.collect(addresses, outputs, seconds)
 
     def upload(self, outputs: Mapping[str, np.ndarray], inputs: Mapping[str, Any]) -> dict[str, int]:

@@ -20,7 +20,7 @@ from opbook.native.functions import Function
 from opbook.native.session import Session
 from opbook.runners.cpp import ported_model
 from opbook.runners.functions import by_name
-from opbook.runners.launcher import Arrays, LauncherRunner, on_arrays
+from opbook.runners.launcher import Arrays, LauncherRunner
 from opbook.runners.request import Request
 
 _TALLY = "computed", "multiplied", "in_registers", "by_threads", "threads", "copied_out", "stored"
@@ -37,14 +37,13 @@ def examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
     }
 
 
-def _on_arrays(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
+def set_device(session: Session) -> None:
     session.call("opbook_ascend_set_device")
-    return on_arrays(session, library, function, inputs, tracing)
 
 
 def _on_vectors(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
     if library.cell.mentions("aclrtSetDevice|aclrtCreateContext"):  # perhaps in its main, which is not run
-        session.call("opbook_ascend_set_device")
+        set_device(session)
     session.start_trace(tracing)
     x, y = inputs["arguments"].values()
     z = call_kernel_mul(session, session.load(library), x, y, watchdog.LOOP_SECONDS)
@@ -57,6 +56,6 @@ def _port(cells: dict[str, Cell], request: Request) -> tuple[Port, Session]:
     return ascend_port(cpu_port({}), request.device, by_name(cells), watchdog.LOOP_SECONDS)
 
 
-launcher = LauncherRunner(examine, _on_arrays)
+launcher = LauncherRunner(examine, prepare=set_device)
 mul = LauncherRunner(examine, _on_vectors, fresh=True)
 model = partial(ported_model, _port)

@@ -35,7 +35,7 @@ def simulated_first(runner: Runner, request: Request) -> Iterator[Outcome]:
     on_card = runner(replace(request, inputs=clean))
     for outcome in outcomes:
         real = outcome if outcome.faults else next(on_card, Outcome())
-        yield real if real.observed is None else Outcome(outcome.observed | real.observed, real.faults)
+        yield real if real.observed is None else replace(real, observed=outcome.observed | real.observed)
 
 
 def toolchain(request: Request) -> Iterator[Outcome]:

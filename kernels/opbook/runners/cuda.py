@@ -35,9 +35,17 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
         "lanes": platform_of(session.target.device).profile.lanes if uses_warps else 0,
         "grids": [(launch.blocks, launch.threads, launch.on_given_stream) for launch in trace.launches[:2]],
         "loaded": trace.bytes_moved(store=False),
-        "transactions": trace.transactions(but=("x", "bias", "out")) if counted == "transactions" else None,
+        "transactions": _transactions(trace, inputs) if counted == "transactions" else None,
+        "from shared": int(trace.on_shared["bytes"][trace.on_shared["store"] == 0].sum()),
+        "reads": trace.most_read(next(iter(inputs["arguments"]))) if counted == "reads" else None,
         "banks": trace.banks if counted == "banks" else None,
     }
+
+
+def _transactions(trace: Trace, inputs: Any) -> int:
+    """Of the weights, and of any scratch that is large enough to be a copy of them."""
+    scratch = set(trace.smaller_than(inputs["arguments"]["weight"].nbytes // 2)) - set(trace.named("weight"))
+    return trace.transactions(but=[*trace.named("x", "bias", "out"), *scratch])
 
 
 def _runtime(request: Request) -> Iterator[Outcome]:
@@ -45,15 +53,15 @@ def _runtime(request: Request) -> Iterator[Outcome]:
     for lines in request.inputs:
         with contextlib.closing(Session(target)) as session:
             seen = perform(lines, cuda_probes, {"runtime": CudaRuntime(session, library, watchdog.LOOP_SECONDS)})
-        print(session.take_printed(), end="")
+        printed = session.take_printed()
         if isinstance(session.death, Trouble):
             raise session.death
         if session.death and session.death.kind in ("timeout", "unanswered"):
-            yield Outcome(faults=(session.death,))
+            yield Outcome(faults=(session.death,), printed=printed)
             if session.death.kind == "timeout":
                 return
         else:
-            yield Outcome({request.device: seen})
+            yield Outcome({request.device: seen}, printed=printed)
 
 
 def _port(cells: dict[str, Cell], request: Request) -> tuple[Port, Session]:

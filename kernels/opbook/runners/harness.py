@@ -16,6 +16,7 @@ from opbook.core.messages import Message
 from opbook.devices.cpu.kernel import Kernel
 from opbook.devices.cpu.trace import OutOfSteps, Tracer
 from opbook.runners.outcomes import Outcome, as_fault, each_case
+from opbook.runners.printing import capturing
 
 # Array accesses traced for each dtype, at some microseconds each.
 STEPS_PER_DTYPE = 8_000
@@ -27,14 +28,17 @@ def run_cases(kernel: Kernel, inputs: list[Any]) -> Iterator[Outcome]:
     outcomes = list(each_case(partial(observe, kernel), inputs))
     # Python has no guard against a huge allocation, so it leaves out the cases that raised an error.
     safe = [n for n, outcome in enumerate(outcomes) if not {"exception", "timeout"} & {f.kind for f in outcome.faults}]
-    traced, untraceable = trace(kernel, {number: inputs[number] for number in safe})
+    with capturing():  # it has printed all this once
+        traced, untraceable = trace(kernel, {number: inputs[number] for number in safe})
     if traced and all(faults and faults[-1].kind == "unanswered" for faults in traced.values()):
         outcomes = [Outcome()] * len(inputs)
+    if any(fault.kind == "compile" for outcome in outcomes for fault in outcome.faults):
+        untraceable = []  # it would say the same in Python's words
     found = [(*traced.get(number, ()), *outcome.faults, *untraceable) for number, outcome in enumerate(outcomes)]
     # What a racing kernel computes on threads depends on the timing, so it passes no case.
     races = any(fault.kind == "race" for faults in found for fault in faults)
     for outcome, faults in zip(outcomes, found, strict=True):
-        yield Outcome(None if races else outcome.observed, faults)
+        yield Outcome(None if races else outcome.observed, faults, outcome.printed)
 
 
 def observe(kernel: Kernel, inputs: Any) -> dict[str, Any]:
@@ -69,8 +73,10 @@ def trace(kernel: Kernel, inputs: dict[int, Any]) -> tuple[dict[int, list[Fault]
         spent[one["dtype"]] = STEPS_PER_DTYPE - tracer.steps_left
     if not errors or len(errors) < len(faults) or tracer.saw_every_prange():
         return faults, []
-    template = "it cannot be checked for races, because as plain Python it stops with {error}"
-    return faults, [Fault("exception", Message(template, error=errors[0].text), errors[0].line, errors[0].code)]
+    text = Message("as plain Python it stops with {error}. So it cannot be checked for races", error=errors[0].text)
+    if "cannot be interpreted as an integer" in errors[0].message:  # Python's words
+        text = Message("a count or a size is a float. Divide with //, since / always gives a float")
+    return faults, [Fault("exception", text, errors[0].line, errors[0].code)]
 
 
 @contextmanager

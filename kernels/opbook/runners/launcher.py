@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from opbook.core import watchdog
 from opbook.core.dtypes import poisoned
 from opbook.core.errors import Fault
+from opbook.core.messages import Message
 from opbook.devices import simulator_of, target_of
 from opbook.native.cell import Cell
 from opbook.native.compile import build, build_all
@@ -17,6 +18,7 @@ from opbook.native.diagnostics import Library
 from opbook.native.functions import Function
 from opbook.native.session import NOTE, Session, is_floating, without_notes
 from opbook.native.target import Target
+from opbook.runners import real_sizes
 from opbook.runners.cpp import cells_in, simulated_first
 from opbook.runners.functions import FUNCTIONS
 from opbook.runners.outcomes import Outcome, as_fault
@@ -59,6 +61,7 @@ class LauncherRunner:
     examine: Callable[[Session, Cell, Any], dict[str, Any]]
     call: Callable[[Session, Library, Function, Any, bool], Arrays] = on_arrays
     fresh: bool = False  # whether each case has a process of its own, for an answer that sets up the device itself
+    prepare: Callable[[Session], object] = lambda _: None  # what a caller does first
 
     def __call__(self, request: Request) -> Iterator[Outcome]:
         return simulated_first(self._run, request)
@@ -68,6 +71,7 @@ class LauncherRunner:
         ((key, cell),), target = cells_in(request).items(), target_of(simulator_of(request.device))
         library = build(cell, FUNCTIONS[key], target)
         with contextlib.closing(Session(target)) as session:
+            self.prepare(session)
             self.call(session, library, FUNCTIONS[key][0], request.inputs[0], True)
             return target.language.trace(session, target.device)
 
@@ -88,8 +92,14 @@ class LauncherRunner:
                     continue
                 session = sessions[device] = sessions.get(device) or Session(target_of(device))
                 outcome = self._run_case(session, library, FUNCTIONS[key][0], one)
-                print(session.take_printed(), end="")
-                if self.fresh or outcome.observed is None:  # a fault loses the device's state, as on a real card
+                outcome = replace(outcome, printed=session.take_printed())
+                if outcome.observed and outcome.observed.get("kept", 0) > 0 and not outcome.faults:
+                    outcome = replace(outcome, faults=self._leak(session, library, FUNCTIONS[key][0], one))
+                if is_simulated and outcome.observed and not outcome.faults:
+                    outcome.observed.update(self._run_again(target_of(device), library, FUNCTIONS[key][0], one))
+                if (
+                    self.fresh or outcome.observed is None or session.death
+                ):  # a fault loses the device's state, as on a real card
                     sessions.pop(device).close()
                 yield outcome
                 if outcome.timed_out:
@@ -101,8 +111,38 @@ class LauncherRunner:
             for session in sessions.values():
                 session.close()
 
+    def _leak(self, session: Session, library: Library, function: Function, inputs: Any) -> tuple[Fault, ...]:
+        """A workspace that is kept and reused is none, so the test is whether the same call takes more again."""
+        if library.cell.mentions("ResetDevice"):  # which frees everything
+            return ()
+        again = self._run_case(session, library, function, inputs)
+        session.take_printed()
+        if again.observed and (kept := again.observed["kept"]) > 0:
+            return (Fault("leak", Message("each call allocates {kept:,} bytes that are never freed", kept=kept)),)
+        return again.faults
+
+    def _run_again(self, target: Target, library: Library, function: Function, inputs: Any) -> dict[str, Any]:
+        """The other runs that a case asks for, each in a process of its own."""
+        seen: dict[str, Any] = {}
+        if inputs.get("faulty"):
+            seen["if faulty"] = self._if_faulty(target, library, function, inputs)
+        for number, sizes in enumerate(inputs.get("real sizes", ())):
+            if fault := real_sizes.fault_at(sizes, inputs["dtype"], library, function, target, self.prepare):
+                return seen | {"at real sizes": (number, fault.args)}
+        return seen
+
+    def _if_faulty(self, target: Target, library: Library, function: Function, inputs: Any) -> Arrays:
+        """The outputs on a chip whose vector unit miscalculates. There are none if the answer then fails."""
+        with contextlib.closing(Session(target)) as session, contextlib.suppress(Fault, ValueError, MemoryError):
+            session.call("opbook_inject_fault")
+            self.prepare(session)
+            return self.call(session, library, function, inputs, False)
+        return {}
+
     def _run_case(self, session: Session, library: Library, function: Function, inputs: Any) -> Outcome:
         try:
+            self.prepare(session)
+            held = session.call("opbook_bytes_in_use") if session.target.simulated else 0
             outputs = self.call(session, library, function, inputs, bool(inputs.get("counted")))
         except (Fault, ValueError, MemoryError) as error:
             faults = without_notes(session.take_faults())
@@ -118,11 +158,14 @@ class LauncherRunner:
                 "launches": len(events.launches) or "index" in events.downloads,
                 "downloaded": [name for name in events.downloads if is_floating(arguments[name])],
                 "not_loaded": [name for name, n in events.loaded.items() if not n and is_floating(arguments[name])],
+                "loaded from inputs": sum(events.loaded.values()),
                 "not_stored": events.not_stored,
                 "notes": {f.kind.removeprefix(NOTE): f.args[1:] for f in faults[::-1] if f.kind.startswith(NOTE)},
             }
             observed |= self.examine(session, library.cell, inputs)
-            if session.hides_loads and inputs.get("counted"):
+            observed["busiest"] = session.call("opbook_busiest")
+            observed["kept"] = session.call("opbook_bytes_in_use") - held
+            if session.hides_loads and inputs.get("counted") not in (None, "reads"):
                 faults.append(Fault("wasted-work", _UNCOUNTABLE))
             # A downloaded input has a finding of its own, and an answer that sets up the device makes its own copies.
             if not observed["downloaded"] and not self.fresh:

@@ -26,7 +26,7 @@ COMPUTING = ("embedding", "rms_norm", "linear", "rope", "self_attention", "swigl
 MOST_READ = 99  # tokens of a reply
 RULES = Rules(
     "the work is yours to do, and tensors are reached only through ops",
-    modules=("safetensors", "opbook.inference.checkpoints.weights", "opbook.ops.plain", "opbook.inference.memory"),
+    modules=("safetensors",),
     names=("_span", "_blocks", "elements"),
 )
 _MOST_CALLS = 400
@@ -84,13 +84,18 @@ def _observe_chat(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
             prompt, before = prompt_of(one, text, checkpoint.config.vocab), len(model.passes)
             sampling = () if one["seed"] is None else (Sampling(50.0, seed=one["seed"]),)
             try:
-                tokens = conversation.reply(given := list(prompt), one["new"], *sampling)
-                reply = [int(token) for token in islice(tokens, one["read"])]
+                with ops.listening((calls := list[Call]()).append):
+                    tokens = conversation.reply(given := list(prompt), one["new"], *sampling)
+                    reply = [int(token) for token in islice(tokens, one["read"])]
             except NotImplementedError:
                 raise
             except Exception as error:  # it may be the effect of an earlier turn, which is judged first
+                if isinstance(error, ContextFull) and len(text := prompt) > inputs["capacity"]:
+                    replies.append({"reply": [], "refused": True})
+                    continue
                 return [*replies, {"reply": [], "fault": as_fault(error).args}]
             replies.append({"reply": reply, "passes": model.passes[before:], "modified": given != prompt})
+            replies[-1]["embedded"] = sum(call.arguments[0].shape[0] for call in calls if call.op == "embedding")
             if sampling:
                 alone = answers["generate"](model._model, list(prompt), one["new"], *sampling)
                 replies[-1]["alone"] = [int(token) for token in islice(alone, MOST_READ)]

@@ -4,12 +4,13 @@ import errno
 import os
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opbook.core.errors import Fault, Trouble
 from opbook.core.messages import Message
 from opbook.core.source import students_line
+from opbook.runners.printing import capturing
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.ENFILE)
 
@@ -20,6 +21,7 @@ class Outcome:
 
     observed: Any = None
     faults: tuple[Fault, ...] = ()
+    printed: str = ""
 
     @property
     def timed_out(self) -> bool:
@@ -29,11 +31,12 @@ class Outcome:
 def each_case(observe: Callable[[Any], Any], inputs: Iterable[Any]) -> Iterator[Outcome]:
     """The outcome of `observe` on each case, up to the first timeout."""
     for one in inputs:
-        try:
-            outcome = Outcome(observe(one))
-        except (Exception, SystemExit) as error:
-            outcome = Outcome(faults=(as_fault(error),))
-        yield outcome
+        with capturing() as printed:
+            try:
+                outcome = Outcome(observe(one))
+            except (Exception, SystemExit) as error:
+                outcome = Outcome(faults=(as_fault(error),))
+        yield replace(outcome, printed=printed.getvalue())
         if outcome.timed_out:
             return
 

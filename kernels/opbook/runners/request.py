@@ -11,10 +11,12 @@ from opbook.core import progress, watchdog
 from opbook.core.errors import Fault
 from opbook.core.messages import Message, Text
 from opbook.runners.outcomes import as_fault
+from opbook.runners.printing import beginning_of
 from opbook.runners.program import Loader, Namespace, Program
 from opbook.runners.rules import Rules
 
-# {"faults": [fault]} for the whole task, and {"cases": [{"observed", "faults"}]}. A fault is a Fault's arguments.
+# {"faults": [fault]} for the whole task, and {"cases": [{"observed", "faults", "printed"}]}.
+# A fault is a Fault's arguments.
 Record = dict[str, Any]
 
 
@@ -73,5 +75,12 @@ def record(request: Request) -> Record:
         outcomes = list(progress.counted(runner(request), len(request.inputs)))
     except (Fault, RecursionError) as error:
         return failure(*as_fault(error).args)
-    cases = [{"observed": outcome.observed, "faults": [fault.args for fault in outcome.faults]} for outcome in outcomes]
+    cases = [
+        {
+            "observed": outcome.observed,
+            "faults": [fault.args for fault in outcome.faults],
+            "printed": beginning_of(outcome.printed),
+        }
+        for outcome in outcomes
+    ]
     return {"faults": [], "cases": cases}

@@ -13,9 +13,11 @@ from opbook.core.errors import Fault
 from opbook.core.messages import Message
 from opbook.runners.program import UNPARSABLE, Program, Statement, bound_name, globals_in, tree_of
 
+_PARTS = ("core", "ops", "native", "devices", "inference", "runners")
 # These hold the references. They cannot be imported in a runner, nor read in the sandbox.
 OUT_OF_REACH = ("opgrader", "torch", "transformers", "scipy", "jax", "cupy", "tensorflow")
-_NEVER = (*OUT_OF_REACH, "ctypes", "cffi", "opbook.core.layout", "opbook.runners")
+# Of opbook, an answer has only the names that the package itself gives.
+_NEVER = (*OUT_OF_REACH, "ctypes", "cffi", *(f"opbook.{part}" for part in _PARTS))
 
 _RESERVED = ("__", "_opbook")  # the latter for the variables that are added to a kernel as it is compiled
 # Any other, such as __getattr__ or __annotations__, could steer a library's code.

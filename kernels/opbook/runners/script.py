@@ -10,6 +10,7 @@ import numpy as np
 
 from opbook.core.errors import Fault
 from opbook.core.watchdog import time_limit
+from opbook.inference.memory import is_dense
 from opbook.runners import model_probes, runtime_probes
 from opbook.runners.model import RULES as MODEL_RULES
 from opbook.runners.outcomes import Outcome, as_fault, each_case
@@ -24,6 +25,9 @@ def runtime(request: Request) -> Iterator[Outcome]:
     if "as_strided" in request.forbidden:  # under each of its names, however those are spelled
         for names in (np.lib.stride_tricks.as_strided.__globals__, vars(np.lib.stride_tricks)):
             names["as_strided"] = _not_allowed
+        is_dense.__code__ = (
+            lambda _: NotImplemented
+        ).__code__  # a model's test of contiguity, which nothing here needs
     return _run(request, _MACHINE_RULES, runtime_probes, request.parts)
 
 

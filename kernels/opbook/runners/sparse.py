@@ -22,7 +22,7 @@ POINTERS = "rowPtr", "colInd", "values", "x", "y", "stream"
 def _call(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
     arguments = {name: _nan_as_poison(value) for name, value in inputs["arguments"].items()}
     *_, x_name, y_name = arrays = [name for name, value in arguments.items() if isinstance(value, np.ndarray)]
-    session.call("opbook_ascend_set_device")
+    ascend.set_device(session)
     module, outputs = session.load(library), {y_name: arguments[y_name]}
     addresses = session.upload(outputs, arguments)
     valid = dict(zip(POINTERS, [*map(addresses.get, arrays), session.stream], strict=True))

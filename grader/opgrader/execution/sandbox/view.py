@@ -34,16 +34,18 @@ class View:
 
 
 def view_of(hidden: Iterable[Path], readable: Iterable[Path], devices: Iterable[str], packages: Iterable[str]) -> View:
+    readable = list(readable)
     toolchains = [toolchain for device in devices if (toolchain := all_devices()[device].toolchain)]
     libraries = [*map(Path, (*site.getsitepackages([sys.prefix, sys.base_prefix]), site.getusersitepackages()))]
-    libraries += _listed_in("PYTHONPATH")
+    libraries += [*_listed_in("PYTHONPATH"), *_homes_of_dependencies()]
     software = [Path(sys.prefix), Path(sys.base_prefix), *libraries, *_listed_in("LD_LIBRARY_PATH"), *_compiler_home()]
     software += [toolchain.find()[1] for toolchain in toolchains]
     shown = [*map(Path, _SYSTEM), *(Path("/etc", name) for name in _IN_ETC), _SOURCE_ROOT, *readable]
     shown += [path for path in software if not Path.home().is_relative_to(path)]
     # The grader, with the solutions, history and test answers of a checkout, and every copy of the packages.
     unseen = [*hidden, Path(__file__).parents[2], *(DATA / name for name in ("solutions", "tests", ".git"))]
-    unseen += [library / name for library in (*libraries, *_system_libraries()) for name in packages]
+    libraries += [*_system_libraries(), *(found for path in readable for found in _libraries_in(path))]
+    unseen += [library / name for library in libraries for name in packages]
     nodes = [node for toolchain in toolchains for pattern in toolchain.nodes for node in Path("/dev").glob(pattern)]
     concealed = {path.resolve() for path in unseen if path.exists()}
     # Programs name a path as it was given, and its links must lead somewhere.
@@ -67,7 +69,18 @@ def environment(scratch: Path) -> dict[str, str]:
 
 def _system_libraries() -> list[Path]:
     """Those of other Pythons, whose PyTorch would do as well."""
-    return [found for root in ("/usr", "/usr/local") for found in Path(root).glob("lib*/python3*/*-packages")]
+    return [found for root in ("/usr", "/usr/local") for found in _libraries_in(Path(root))]
+
+
+def _libraries_in(path: Path) -> list[Path]:
+    """Where packages could lie, in a folder that may be an environment or a part of one."""
+    patterns = ("lib*/python3*/*-packages", "python3*/*-packages", "*-packages")
+    return [path, *(found for pattern in patterns for found in path.glob(pattern))]
+
+
+def _homes_of_dependencies() -> list[Path]:
+    """A .pth file can put them outside the environment."""
+    return [Path(entry) for entry in sys.path if Path(entry).is_absolute() and Path(entry).name.endswith("-packages")]
 
 
 def _listed_in(variable: str) -> list[Path]:

@@ -14,7 +14,7 @@ from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Drawing, Spec, Task
 from opgrader.tasks.native.advice import Advice, advising, both, says
 from opgrader.tasks.native.launcher_task import draw_trace, judge_launcher, with_note
-from opgrader.tasks.native.vector_task import by_vector_calls
+from opgrader.tasks.native.vector_task import by_vector_calls, with_faulty_runs
 
 ADVICE = {
     "misaligned": "cut the data only at multiples of 32 bytes. For the last piece, round the length up if the buffer "
@@ -52,6 +52,8 @@ _ADVICE_BY_MESSAGE: Advice = {
     "queue and out through a VECOUT queue, and leave the TBuf to vector calls. Or else use SetFlag and WaitFlag.",
     both(says("stray-access"), says("past-buffer")): "a copy runs past what was allocated. The last core and the "
     "last tile may have less to do than the others. aclrtMalloc takes bytes, and must leave room for any padding.",
+    "past-local": "check the units: InitBuffer takes bytes, and the other calls elements. If they are right, a "
+    "count or an offset is more than a tile.",
     "past-host-array": "the host's vectors have no padding, so copy just their own length.",
     _nothing_stored: "nothing at all reaches the output. The destination comes first in a copy, and "
     "the host must wait for the kernel before it takes the result.",
@@ -91,7 +93,7 @@ def _case_to_draw(drawn: tuple[Case, ...]) -> Case:
 def ascend_spec(formula: Formula, advice: Mapping[str, str] = ADVICE, **changes: Any) -> Spec:
     advise = advising(advice, {**_ADVICE_BY_MESSAGE, **IN_ANY_KERNEL})
     usual = {"judge": partial(judge_ascend, formula), "goals": (by_vector_calls,), "advise": advise}
-    return formula.spec(**usual | changes)
+    return with_faulty_runs(formula.spec(**usual | changes))
 
 
 def ascend_task(runner: str = "ascend:launcher", **fields: Any) -> Task:

@@ -9,6 +9,8 @@ from opbook.core.messages import Message
 from opgrader.judging.formula import HALF, Draw, Formula, Mistake, Tensor, draw, flattened
 from opgrader.judging.spec import Case, Task
 from opgrader.tasks.ascend.ascend_task import ADVICE, ascend_spec, ascend_task
+from opgrader.tasks.native import real_sizes
+from opgrader.tasks.native.real_sizes import NPU_CONTEXT, NPU_WIDTH, at_real_sizes
 from opgrader.tasks.native.vector_task import IN_FLOAT, rounding_mistakes
 from opgrader.tasks.ops import add, rms_norm, swiglu
 
@@ -80,10 +82,19 @@ def with_the_filler(item_bytes: int) -> Mistake:
     return Mistake("the sum takes in DataCopyPad's filler, which repeats the first element. Sum just d.", reference)
 
 
+_REAL_SIZES = {
+    "add": real_sizes.elementwise(NPU_CONTEXT * NPU_WIDTH, "a", "b"),
+    "swiglu": real_sizes.elementwise(NPU_CONTEXT * NPU_WIDTH, "gate", "up"),
+    "rms_norm": real_sizes.rms_norm(NPU_CONTEXT, LONGEST_ROW),
+}
+
+
 def ported(name: str, cpu: Formula, points: int, draws: Callable[..., Iterator[Draw]], *mistakes: Mistake) -> Task:
     formula = replace(cpu, draws=draws, mistakes=(*cpu.mistakes, *mistakes), symptoms={**cpu.symptoms, HALF: IN_FLOAT})
     spec = ascend_spec(formula, ADVICE | {"misaligned": _NOT_OURS, "out-of-bounds": _PAST_THE_END})
-    return ascend_task(id=f"ascend.{name}", points=points, spec=spec, beyond=NOR_PADDING)
+    return ascend_task(
+        id=f"ascend.{name}", points=points, spec=at_real_sizes(spec, _REAL_SIZES[name]), beyond=NOR_PADDING
+    )
 
 
 TASKS = (

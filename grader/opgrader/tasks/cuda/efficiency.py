@@ -13,6 +13,8 @@ from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
 from opgrader.tasks.cuda.launcher_task import cuda_task
 from opgrader.tasks.cuda.operators import in_cpp
+from opgrader.tasks.cuda.technique import shared_among_threads
+from opgrader.tasks.native.real_sizes import CONTEXT, VOCABULARY, WIDTH, array, call
 from opgrader.tasks.ops import linear
 
 MOST_TRANSACTIONS = 1.5  # times the fewest
@@ -113,6 +115,12 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
         yield Finding("wasted-work", message, causes=(cause,))
 
 
+def from_tiles(case: Case, observed: Any) -> Iterator[Finding]:
+    if "counted" in case.inputs and observed["from shared"] < observed["loaded"]:
+        cause = "let a block load a tile of each matrix into shared memory once, for all of its threads to use."
+        yield Finding("wasted-work", "the operands do not come from tiles in shared memory", causes=(cause,))
+
+
 def for_one_row(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lambda x, weight, bias: function(x[None], weight, bias)[0]
 
@@ -132,5 +140,12 @@ MATMUL = Formula(
         Mistake("weight is read as (k, n). It is (n, k).", lambda x, weight: x @ weight.reshape(x.shape[1], -1)),
     ),
 )
-COALESCING = cuda_task("cuda.coalescing", 3, MATVEC, cases=matvec_cases, goals=(few_transactions,))
-TILING = cuda_task("cuda.tiling", 6, MATMUL, cases=matmul_cases, goals=(enough_reuse,))
+_DECODING = call(out=array(VOCABULARY), x=array(WIDTH), weight=array(VOCABULARY, WIDTH), bias=None)
+_PREFILLS = [
+    call(out=array(m, n), x=array(m, WIDTH), weight=array(n, WIDTH))
+    for m, n in [(CONTEXT, WIDTH), (1, VOCABULARY // 2)]
+]
+COALESCING = cuda_task("cuda.coalescing", 3, MATVEC, [_DECODING], cases=matvec_cases, goals=(few_transactions,))
+TILING = cuda_task(
+    "cuda.tiling", 6, MATMUL, _PREFILLS, cases=matmul_cases, goals=(enough_reuse, shared_among_threads, from_tiles)
+)

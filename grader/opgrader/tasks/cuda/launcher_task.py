@@ -1,6 +1,6 @@
 """A CUDA launcher, and what to say about its findings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,13 +9,15 @@ from opbook.core.messages import Message
 from opbook.devices.cuda.language import CUDA
 from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Drawing, Task
+from opgrader.judging.spec import Case, Drawing, Spec, Task
+from opgrader.tasks.cuda.technique import shared_among_threads
 from opgrader.tasks.native.advice import Advice, advising, says
 from opgrader.tasks.native.launcher_task import draw_trace, fills_a_warp, judge_launcher, with_note
+from opgrader.tasks.native.real_sizes import at_real_sizes
 
 ADVICE = {
-    "out-of-bounds": "a block at the edge has more threads than there is work, so guard each access. If you do, "
-    "check the index, and the size that you declared or launched with.",
+    "out-of-bounds": "work out this index for that thread. If the thread has no element, as in a block at the edge, "
+    "guard each access. If it has one, the slip is in a term of the index, a loop's bound, or the array's size.",
     "unwritten": "no thread reaches this element. Round the number of blocks up, use blockIdx as well as threadIdx, "
     "and stride over whatever is longer than the grid or the block.",
     "race": "put __syncthreads() between one thread's write and another's read. If a loop has one there already, it "
@@ -59,14 +61,20 @@ def judge_cuda(formula: Formula, case: Case, observed: Any) -> Iterator[Finding]
 
 
 def cuda_task(
-    task_id: str, points: float, formula: Formula, advice: Mapping[str, str] = ADVICE, **changes: Any
+    task_id: str,
+    points: float,
+    formula: Formula,
+    real_sizes: Sequence[dict[str, Any]] = (),
+    finish: Callable[[Spec], Spec] = lambda spec: spec,
+    **changes: Any,
 ) -> Task:
-    """`changes` are to its spec."""
-    usual = {"judge": partial(judge_cuda, formula), "advise": advising(advice, _ADVICE_BY_MESSAGE)}
+    """`changes` are to its spec, and so is `finish`, which comes after them."""
+    usual: dict[str, Any] = {"judge": partial(judge_cuda, formula), "advise": advising(ADVICE, _ADVICE_BY_MESSAGE)}
+    usual |= {"goals": (shared_among_threads,)}
     return Task(
         id=task_id,
         points=points,
-        spec=formula.spec(**usual | changes),
+        spec=at_real_sizes(finish(formula.spec(**usual | changes)), *real_sizes),
         runner="cuda:launcher",
         language=CUDA,
         drawings={"accesses": Drawing(fills_a_warp, draw_trace)},

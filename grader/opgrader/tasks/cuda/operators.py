@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +11,18 @@ from opbook.core.draws import Rng, between, normal, odd, rounded
 from opbook.core.dtypes import DType, f32
 from opbook.core.messages import Text
 from opgrader.judging.formula import Draw, Formula, draw, flattened
-from opgrader.judging.spec import Task
-from opgrader.tasks.cuda.launcher_task import ADVICE, cuda_task
+from opgrader.judging.spec import Spec, Task
+from opgrader.tasks.cuda.launcher_task import cuda_task
+from opgrader.tasks.cuda.technique import as_a_reduction
+from opgrader.tasks.native import real_sizes
 from opgrader.tasks.native.advice import reworded
+from opgrader.tasks.native.real_sizes import CONTEXT, HEADS, INNER, VOCABULARY, WIDEST, WIDTH, array, call
 from opgrader.tasks.ops import add, argmax, embedding, linear, rms_norm, rope, self_attention, swiglu
 
 Draws = Callable[[Rng, DType], Iterable[Draw]]
 
 LONGEST_HEAD = 256
-LONG, MANY_KEYS, TAIL = "long", "many keys", "tail"
+LONG, MANY_KEYS, TAIL, LONG_HEAD, LONG_TEXT = "long", "many keys", "tail", "a long head", "a long text"
 CAPPED = "only a very long input goes wrong. A grid of a fixed size needs a grid-stride loop."
 
 # For the arguments of the hints of `2-ops`, which are in Python's terms.
@@ -28,6 +33,7 @@ _IN_CPP = {
     "none": "null",
     "a_float": "a float",
     "too_high": "starts above some of the values, or an empty slot wins a tie",
+    "start": "the best at the start, or an empty slot",
     "first_best": "-INFINITY, with an index past the end",
 }
 
@@ -89,8 +95,32 @@ def with_short_heads(drawn: Draw) -> Draw | None:
 
 def with_attention_traits(drawn: Draw) -> Draw | None:
     kv_len, _, d = drawn.arguments["k"].shape
-    traits = {MANY_KEYS} if kv_len > 16 else set()
-    return with_short_heads(replace(drawn, traits=drawn.traits | traits | ({TAIL} if d % 4 else set())))
+    has = {MANY_KEYS: kv_len > 16, TAIL: d % 4, LONG_TEXT: kv_len > 2000, LONG_HEAD: d >= 64}
+    return with_short_heads(replace(drawn, traits=drawn.traits | set(filter(has.get, has))))
+
+
+def product(m: int, n: int, k: int, sample: int = 50_000) -> dict[str, Any]:
+    return call(sample, out=array(m, n), x=array(m, k), weight=array(n, k), bias=None)
+
+
+def _attending(q_len: int) -> dict[str, Any]:
+    queries, keys = array(q_len, HEADS, 128), array(CONTEXT, 8, 128)
+    return call(out=queries, q=queries, k=keys, v=keys, scale=0.1)
+
+
+_TURNED = array(CONTEXT, HEADS, 128)
+_REAL_SIZES = {
+    "add": [real_sizes.elementwise(CONTEXT * WIDTH, "a", "b")],
+    "swiglu": [real_sizes.elementwise(CONTEXT * INNER, "gate", "up")],
+    "embedding": [
+        call(out=array(CONTEXT, WIDTH), index=array(CONTEXT, fill=VOCABULARY - 1), weight=array(VOCABULARY, WIDTH))
+    ],
+    "rope": [call(out=_TURNED, x=_TURNED, pos=array(CONTEXT, fill=1), theta=1e4)],
+    "rms_norm": [real_sizes.rms_norm(CONTEXT, WIDTH), real_sizes.rms_norm(1, WIDEST)],
+    # The last, a small model's logits for a long prompt, is sampled as far as its stores.
+    "linear": [product(1, VOCABULARY, WIDTH), product(CONTEXT, WIDTH, INNER), product(16_384, 151_936, 896, 3_000_000)],
+    "self_attention": [_attending(1), _attending(CONTEXT)],
+}
 
 
 def ported(
@@ -99,7 +129,7 @@ def ported(
     points: int,
     more: Draws | None = None,
     adapt: Callable[[Draw], Draw | None] = lambda drawn: drawn,
-    **advice: str,
+    finish: Callable[[Spec], Spec] = lambda spec: spec,
 ) -> Task:
     """`adapt` changes a case, or leaves it out."""
 
@@ -112,7 +142,7 @@ def ported(
         mistakes=tuple(replace(mistake, hint=in_cpp(mistake.hint)) for mistake in cpu.mistakes),
         symptoms={LONG: CAPPED} | {trait: in_cpp(hint) for trait, hint in cpu.symptoms.items()},
     )
-    return cuda_task(f"cuda.{name}", points, formula, ADVICE | advice)
+    return cuda_task(f"cuda.{name}", points, formula, _REAL_SIZES.get(name, ()), finish)
 
 
 _TREE_TIES = (
@@ -133,15 +163,30 @@ _ATTENTION = replace(
         TAIL: "it goes wrong only when d is not a multiple of 4. An unrolled loop needs a tail.",
     },
 )
-_ONLINE = "a score for every key does not fit. Keep one tile of scores, with a running maximum and sum."
+_OF_SHAPES = {trait: in_cpp(_ATTENTION.symptoms[trait]) for trait in ("dv", TAIL, "groups")}
+_BY_KIND = {
+    "capacity": {
+        LONG_TEXT: "a score for every key does not fit. Keep one tile of scores, with a running maximum and sum.",
+        LONG_HEAD: "only long heads do not fit. A tile of rows of d floats grows with d, so give the tile fewer rows.",
+    },
+    "out-of-bounds": _OF_SHAPES,
+    "unwritten": _OF_SHAPES,
+}
 
 TASKS = (
     ported("add", replace(add.FORMULA, mistakes=add.FORMULA.mistakes[:2]), 3, long_add, flattened),
     ported("embedding", embedding.FORMULA, 3, long_embedding),
     ported("swiglu", swiglu.FORMULA, 3, long_swiglu, flattened),
     ported("rope", rope.FORMULA, 3, long_rope, with_short_heads),
-    ported("argmax", _ARGMAX, 6, more_argmax),
-    ported("rms_norm", rms_norm.FORMULA, 6),
+    ported("argmax", _ARGMAX, 6, more_argmax, finish=as_a_reduction),
+    ported("rms_norm", rms_norm.FORMULA, 6, finish=as_a_reduction),
     ported("linear", linear.FORMULA, 6),
-    ported("self_attention", _ATTENTION, 9, long_attention, with_attention_traits, capacity=_ONLINE),
+    ported(
+        "self_attention",
+        _ATTENTION,
+        9,
+        long_attention,
+        with_attention_traits,
+        partial(replace, symptoms_by_kind=_BY_KIND),
+    ),
 )

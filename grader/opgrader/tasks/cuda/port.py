@@ -11,6 +11,8 @@ from opgrader.judging.bounds import sum_error
 from opgrader.judging.formula import Formula
 from opgrader.judging.spec import Case
 from opgrader.tasks.cuda.launcher_task import HIDDEN_32, WIDE, cuda_task
+from opgrader.tasks.cuda.technique import as_a_reduction
+from opgrader.tasks.native.real_sizes import CONTEXT, WIDTH, array, call
 
 FORMULA = Formula(
     reference=lambda x: x.sum(1),
@@ -30,4 +32,6 @@ def cases(rng: Rng) -> Iterator[Case]:
             yield replace(case, group="all four profiles", label=label, inputs=inputs)
 
 
-TASK = cuda_task("cuda.port", 4, FORMULA, cases=cases)
+TASK = cuda_task(
+    "cuda.port", 4, FORMULA, [call(out=array(CONTEXT), x=array(CONTEXT, WIDTH))], as_a_reduction, cases=cases
+)

@@ -50,4 +50,4 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
         yield Finding("wrong-value", "the kernel is not launched on the given stream", causes=(cause,))
 
 
-TASK = cuda_task("cuda.threads", 3, FORMULA, cases=cases, judge=judge)
+TASK = cuda_task("cuda.threads", 3, FORMULA, cases=cases, judge=judge, goals=())

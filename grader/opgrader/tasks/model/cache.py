@@ -78,6 +78,8 @@ def scripts(rng: Rng) -> Iterator[Script]:
     full = "when length + n is more than the capacity, raise ContextFull before you slice or copy."
     one.script.refuse(f"cache.append(0, {one.arguments(3)[1]})", full, ContextFull)
     one.script.expect("row_numbers(ops, keys)", one.held[0], "rows that do not all fit must not be written in part.")
+    one.append(0, 1, "a refused append must change nothing, so rows that do fit can follow it.")
+    one.append(0, 2)
     one.move_to(capacity)
     one.script.refuse(f"cache.append(0, {one.arguments(1)[1]})", full, ContextFull)
     yield one.script

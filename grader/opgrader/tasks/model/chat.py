@@ -52,6 +52,8 @@ def plans(rng: Rng, exact: Exact) -> Iterator[tuple[str, int, list[Any]]]:
         edited = [step(0, n, 3), step(2, n + 3, 3)]
         yield group, 48, [*edited, step(None, 2, 5, read=2), step(None, 2, 2)]  # the reader stops halfway
         yield group, 48, [step(0, n, 3), {**step(None, 2, 2), "edit": 1}]  # one early token differs
+    # A prompt that does not fit, and then the start of that same one.
+    yield "several turns", 20, [step(0, n, 3), step(2, 22, 2), step(n + 1, 1, 3)]
 
 
 def cases(rng: Rng) -> Iterator[Case]:
@@ -76,13 +78,20 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
         prompt, reply = prompt_of(one, text, config.vocab), [int(t) for t in seen["reply"][:MOST_READ]]
         sampling = "" if one["seed"] is None else f", Sampling(50.0, seed={one['seed']})"
         call = f"conversation.reply({prompt}, {one['new']}{sampling})"
+        if len(prompt) > case.inputs["capacity"] and "fault" not in seen:
+            script.append(f"{call}  # raises ContextFull")
+            if not seen.get("refused"):
+                yield Finding("wrong-value", "this prompt does not fit, but was accepted", script=tuple(script))
+                return
+            text = prompt
+            continue
         if "fault" in seen:
             yield replace(finding_of(*seen["fault"]), script=(*script, call))
             return
         script.append(f"{call}  # yields {reply}" + (", and the reader stops" if one["read"] < one["new"] else ""))
         finding = next(_judge_turn(case, one, prompt, reply, seen, STALE if number else EARLIER), None)
         if not finding and case.group == "reusing the cache":
-            finding = next(_wasted(text[:-1], prompt, seen["passes"], config), None)
+            finding = next(_wasted(text[:-1], prompt, seen, config), None)
         if finding:
             yield replace(finding, script=tuple(script))
             return
@@ -143,9 +152,11 @@ def greedy(exact: Exact, prompt: list[int], count: int) -> list[int]:
     return text[len(prompt) :]
 
 
-def _wasted(cached: list[int], prompt: list[int], passes: list[Any], config: Config) -> Iterator[Finding]:
+def _wasted(cached: list[int], prompt: list[int], seen: Any, config: Config) -> Iterator[Finding]:
+    passes = seen["passes"]
     shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(cached, prompt[:-1], strict=False))))
     fed = sum(max(0, min(len(one["tokens"]), len(prompt) - (one["filled"] or 0))) for one in passes)
+    fed += max(seen["embedded"] - sum(len(one["tokens"]) for one in passes), 0)  # by some other way than `forward`
     if not passes or fed > len(prompt) - shared:
         template = "{fed} of the prompt's {total} tokens were fed. The cache held the first {held}, so {rest} would do"
         message = Message(template, fed=fed, total=len(prompt), held=shared, rest=len(prompt) - shared)

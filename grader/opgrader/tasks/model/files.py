@@ -53,8 +53,9 @@ def refusing(cause: str, *setup: str) -> Script:
 
 
 def damaged(rng: Rng) -> Iterator[Script]:
-    yield reading(rng, "damaged files", {"w": ((2, 2), f32)})
     whole = "saved({'a': ramp(0, 1, (4, 4), f32), 'b': ramp(0, 1, (8,), f32)})"
+    yield reading(rng, "damaged files", {"a": ((4, 4), f32), "b": ((8,), f32)})
+    yield reading(rng, "damaged files", {f"w{n}": ((between(rng, 1, 9),), f32) for n in rng.permutation(99)[:3]})
     in_data = "the data ends early. Compare each tensor's end with the file's size."
     in_header = "the file ends within its header. Compare 8 + N with the file's size before you read N bytes."
     for stop in (-between(rng, 1, 7) * 4, -1, -32, -96):
@@ -72,6 +73,7 @@ def safetensors_scripts(rng: Rng) -> Iterator[Script]:
     yield reading(rng, "f32", three, metadata=True)
     yield reading(rng, "f32", three, backwards=True)
     yield reading(rng, "f32", {"权重": ((), f32), "none": ((0, 3), f32), "w": ((3,), f32)})
+    yield reading(rng, "f32", {})
     yield from (reading(rng, "16 bits", {"w": ((between(rng, 2, 4), 3), dtype)}) for dtype in (f16, bf16))
     yield reading(rng, "16 bits", {"a": ((3,), bf16), "b": ((2, 2), f32), "c": ((5, 1), f16), "d": ((3,), bf16)})
     yield from damaged(rng)

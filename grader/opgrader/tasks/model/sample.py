@@ -94,6 +94,26 @@ def distributions(rng: Rng) -> Iterator[Script]:
         yield distribution("all three", logits, Sampling(temperature, top_k, top_p), ORDER)
 
 
+def boundaries(rng: Rng) -> Iterator[Script]:
+    """On equal logits, whose probabilities and their totals are exact."""
+    level = between(rng, -9, 9)
+    for group, sampling, kept, cause in [
+        ("top_p", Sampling(1.0, 0, 0.5), 2, "a total that equals top_p has reached it, so no more is kept."),
+        ("top_p", Sampling(1.0, 0, 0.25), 1, "a total that equals top_p has reached it, so no more is kept."),
+    ]:
+        script = Script(group, f"logits = np.full(4, {level}, np.float32)")
+        script.do(f"p = probabilities(logits, {spelt(sampling)})")
+        script.expect("np.count_nonzero(p)", kept, cause)
+        script.expect("np.max(p)", Near(1 / kept, _ERROR), "after a cut, rescale what is left so that it adds up to 1.")
+        yield script
+    script = Script("top_k", f"logits = np.array([{level}, {level + 1}, {level}, {level}, {level - 1}], np.float32)")
+    script.do(f"p = probabilities(logits, {spelt(Sampling(1.0, 2))})")
+    script.expect(
+        "np.count_nonzero(p) in (2, 4)", True, "logits that equal the k-th are not all cut. Keep one, or all."
+    )
+    yield script
+
+
 def greedy(rng: Rng) -> Iterator[Script]:
     for dtype, count in product(DTYPES, (between(rng, 4, 8), 40, 40)):
         logits = few(rng, count)
@@ -108,8 +128,14 @@ def greedy(rng: Rng) -> Iterator[Script]:
 
 
 def drawing(rng: Rng) -> Iterator[Script]:
-    for sampling in (Sampling(0.3), Sampling(4.0, 3), Sampling(1.0, 0, 0.7)):
-        logits = few(rng, 6)
+    # The same settings on logits of another spread, so that no fixed shares fit both.
+    for sampling, spread in [
+        (Sampling(0.3), 1),
+        (Sampling(4.0, 3), 1),
+        (Sampling(1.0, 0, 0.7), 1),
+        (Sampling(0.3), 0.2),
+    ]:
+        logits = [round(logit * spread, 2) for logit in few(rng, 6)]
         if sampling.top_p < 1:
             sampling = Sampling(1.0, 0, cut_after(np.array(logits), 2, 1.0))
         expected = sampling_distribution(np.array(logits), sampling)
@@ -131,7 +157,7 @@ def drawing(rng: Rng) -> Iterator[Script]:
 
 
 def scripts(rng: Rng) -> Iterator[Script]:
-    for part in (distributions, greedy, drawing):
+    for part in (distributions, boundaries, greedy, drawing):
         yield from part(rng)
 
 

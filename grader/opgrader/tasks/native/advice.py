@@ -28,14 +28,23 @@ def both(first: Test, second: Test) -> Test:
     return lambda text: first(text) and second(text)
 
 
+_OF_ANY_LAUNCHER: Advice = {
+    "other-stream": "launch on the stream that you are given. Or else have it wait for an event on yours.",
+    "early-read": "launch on the stream that you are given. Or else have yours wait for an event on that one.",
+}
+_LEAK = (
+    "a model calls this for every token, and would run out of memory. Free the scratch, after the kernels that use it."
+)
+
+
 def advising(by_kind: Mapping[str, Text], by_message: Advice) -> Callable[[Finding], Text]:
     """For `Spec.advise`. The advice for a message comes before that for its finding's kind."""
 
     def advise(finding: Finding) -> Text:
-        for key, advice in by_message.items():
+        for key, advice in {**_OF_ANY_LAUNCHER, **by_message}.items():
             if part(finding.text, key) if isinstance(key, str) else key(finding.text):
                 return advice
-        return by_kind.get(finding.kind, "")
+        return {"leak": _LEAK, **by_kind}.get(finding.kind, "")
 
     return advise
 

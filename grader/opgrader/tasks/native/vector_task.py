@@ -1,17 +1,20 @@
 """A launcher for a chip whose cores compute by vector calls, on tiles that they copy in."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from opbook.core.draws import rounded
-from opbook.core.dtypes import DType, f16
+from opbook.core.draws import Rng, rounded
+from opbook.core.dtypes import DType, bits, f16
 from opbook.core.messages import Message, Text
 from opgrader.judging.formula import Mistake, Tensor
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case
+from opgrader.judging.spec import Case, Spec
 
 # Below this, a scalar loop over a tail may be most of the work.
 _LEAST_FOR_VECTORS = 1024
+_LEAST_CHANGED = 0.1
 
 IN_FLOAT = "a value on the way is held in the half type. Widen the inputs first, and narrow once, at the end."
 
@@ -22,6 +25,34 @@ def by_vector_calls(case: Case, observed: Any) -> Iterator[Finding]:
     if out.size >= _LEAST_FOR_VECTORS and observed["computed"] < out.size // 2:
         problem = "vector calls work on only {computed} of {size} elements. The arithmetic is the vector unit's"
         yield Finding("forbidden", Message(problem, computed=observed["computed"], size=out.size))
+    else:
+        yield from changed_by_a_fault(observed, next(iter(observed["outputs"])))
+
+
+def is_long(case: Case) -> bool:
+    return math.prod(next(iter(case.inputs["outputs"].values()))[0]) >= _LEAST_FOR_VECTORS
+
+
+def with_faulty_runs(spec: Spec, qualifies: Callable[[Case], bool] = is_long) -> Spec:
+    """In each group, the smallest case that qualifies is run again, on a vector unit that miscalculates."""
+
+    def cases(rng: Rng) -> Iterator[Case]:
+        drawn = list(spec.cases(rng))
+        smallest = {case.group: case for case in sorted(filter(qualifies, drawn), key=lambda case: -case.size)}
+        for case in drawn:
+            yield replace(case, inputs=case.inputs | {"faulty": True}) if case is smallest.get(case.group) else case
+
+    return replace(spec, cases=cases)
+
+
+def changed_by_a_fault(observed: Any, name: str) -> Iterator[Finding]:
+    """Vector calls that are made, but whose results go unused, do not count."""
+    got, faulty = observed["outputs"][name], observed.get("if faulty", {}).get(name)
+    if faulty is not None and faulty.shape == got.shape and (bits(faulty) != bits(got)).mean() < _LEAST_CHANGED:
+        problem = (
+            "{name} does not come from the vector unit's arithmetic: a fault put into that unit leaves it the same"
+        )
+        yield Finding("forbidden", Message(problem, name=name))
 
 
 def rounding_mistakes(

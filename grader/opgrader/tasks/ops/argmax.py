@@ -6,6 +6,7 @@ from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
 from opbook.core.dtypes import DType, f16
 from opbook.core.messages import Message
 from opgrader.judging.formula import Draw, Formula, Mistake, Tensor, draw, kernel_task
+from opgrader.judging.patterns.output import Output, Pattern
 
 
 def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
@@ -30,7 +31,9 @@ def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
     yield with_peak(odd(rng, 70_001, 71_000), between(rng, 66_000, 70_000))
     yield with_peak(40_000, between(rng, 9_000, 10_000), between(rng, 33_000, 39_000))
     yield with_peak(9, between(rng, 1, 8), mean=-9, scale=4e3 if dtype == f16 else 2e37)
-    yield draw("negative", "tie", vals=rounded([-np.inf] * 3, dtype))
+    yield draw("negative", "tie", "all masked", vals=rounded([-np.inf] * 3, dtype))
+    for zeros in ([-1, -0.0, 0.0], [-1, 0.0, -0.0], [-1, -0.0, *[-1] * 300, 0.0]):
+        yield draw("tie", "signed zeros", vals=rounded(zeros, dtype))
     masked = normal(rng, 11, dtype, mean=-9)
     masked[[0, 1, 4, 10]] = -np.inf
     yield draw("negative", vals=masked)
@@ -48,7 +51,20 @@ def from_zero(vals: Tensor) -> tuple[Tensor, Tensor]:
     return vals.clamp(min=0).argmax().reshape(1), vals.max().clamp(min=0).reshape(1)
 
 
+def wrong_choice(out: Output) -> Pattern | None:
+    """max_idx is looked at first, so max_val comes here only if the index is right."""
+    if out.name == "max_val":
+        return Pattern("value", "max_idx is right, but max_val is not the value there", "Check what is stored in it.")
+    if not 0 <= out.got[0] < len(out.arguments["vals"]):
+        pointer = "Look for a starting index that is never replaced, or an offset that is added to it."
+        return Pattern("outside", "max_idx is no index of vals", pointer)
+    pointer = "So the largest is never compared, or loses, or its index is not kept with it. Check which are visited."
+    return Pattern("smaller", "max_idx is the index of another element than the first largest", pointer)
+
+
 FORMULA = Formula(
+    own_pattern=wrong_choice,
+    has_twins=False,
     outputs=("max_idx", "max_val"),
     draws=draws,
     reference=lambda vals: at(vals, vals.argmax()),
@@ -70,6 +86,12 @@ FORMULA = Formula(
         Mistake("element 0 is never a candidate.", lambda vals: at(vals, vals[1:].argmax() + 1)),
     ),
     symptoms={
+        "signed zeros": "-0 and +0 are equal, so the first of them wins. Their bits differ: compare them as numbers.",
+        "all masked": Message(
+            "every value is minus infinity here, so none beats {start}, which is what is stored. The result must be "
+            "index 0 and its value.",
+            start="the best at the start",
+        ),
         "negative": Message(
             "the best so far {too_high}. Start from {first_best}.",
             too_high="starts above some of the values",

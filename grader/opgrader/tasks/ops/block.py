@@ -16,13 +16,24 @@ from opbook.ops.table import OPERATORS
 from opgrader.judging.compare import Reference, compare
 from opgrader.judging.formula import Tensor, as_tensors
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Spec, Task
+from opgrader.judging.spec import Case, Evidence, Spec, Task
 from opgrader.tasks.ops import add, linear, rms_norm, rope, self_attention, swiglu
 
 PARTS = {module.TASK.names[0]: module for module in (rms_norm, linear, rope, self_attention, add, swiglu)}
 PARAMETERS = {name: OPERATORS[name].arguments for name in PARTS}
 # Projections, and the turning of q and k, may be fused into fewer calls than the lesson's plan has.
 LEAST_CALLS = Counter(rms_norm=2, linear=4, rope=1, self_attention=1, add=2, swiglu=1)
+
+# What `reference` stores, in order. Those that an answer may fuse with others have no name.
+_STEPS: tuple[str, ...] = (
+    "the first rms_norm's",
+    *[""] * 5,
+    "the attention's",
+    "",
+    "the first residual's sum",
+    "the second rms_norm's",
+)
+_STEPS += ("", "", "swiglu's", "", "the second residual's sum")
 
 # A slip is a way to wire the block wrongly, which `reference` can follow.
 SLIPS: dict[str, Text] = {
@@ -111,7 +122,10 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
     for name in observed["modified"]:
         yield Finding("input-modified", Message("{name} is an input, but it was changed", name=name))
     if out is None or out.dtype != dtype.dtype:
-        yield Finding("wrong-value", Message("block must return an array in x's dtype, {dtype}", dtype=dtype.name))
+        text = Message("block must return an array in x's dtype, {dtype}", dtype=dtype.name)
+        yield Finding(
+            "wrong-value", text, causes=("it returns no array. Is the return missing?",) if out is None else ()
+        )
     elif findings := list(compare("out", out, case.expected)):
         slips = (hint for slip, hint in SLIPS.items() if not bounded(case.inputs, dtype, slip).misses(out).any())
         causes = tuple(_faulty_kernels(observed["calls"], dtype)) or tuple(slips)
@@ -119,6 +133,32 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
     elif unused := list(LEAST_CALLS - Counter(name for name, _ in observed["calls"])):
         template = "block must do its arithmetic with your kernels, but leaves out a call of {name}"
         yield Finding("forbidden", Message(template, name=unused[0]))
+
+
+def first_wrong_step(evidence: Evidence) -> tuple[int, Text] | None:
+    """The first value on the reference's way that no call of a kernel has given."""
+    number = min(evidence.failing)
+    case, calls = evidence.cases[number], (evidence.observed[number] or {}).get("calls", ())
+    if case.group != "f32" or not calls or any(arguments is None for _, arguments in calls):
+        return None
+    x, pos = as_tensors({name: case.inputs[name] for name in ("x", "pos")}).values()
+    steps: list[np.ndarray] = []
+
+    def kept(value: Tensor) -> Tensor:
+        steps.append(value.numpy().ravel())
+        return value
+
+    reference(x, pos, SimpleNamespace(**as_tensors(case.inputs["w"])), store=kept)
+    made = [arguments[0].astype(float).ravel() for _, arguments in calls]
+    for name, right in zip(_STEPS, steps, strict=True):
+        room = 1e-3 * np.abs(right).max()
+        if name and not any(len(got) == len(right) and (np.abs(got - right) <= room).all() for got in made):
+            template = (
+                "the first value that none of your calls gives is {step}. Check what that call is given, and any "
+                "projection or turn that leads to it."
+            )
+            return number, Message(template, step=Message(name))
+    return number, "every step gives the right value, but the last is not what is returned."
 
 
 def example(case: Case) -> tuple[Any, Any]:
@@ -152,6 +192,7 @@ TASK = Task(
         how_to_try=lambda _: 'x, pos, w = check.inputs("{id}")',
         hints=frozenset(SLIPS.values()),
         agreement=0.5,
+        find_pattern=first_wrong_step,
     ),
     runner="kernel:block",
     names=("block",),

@@ -23,6 +23,7 @@ def by_position(index: Tensor, weight: Tensor) -> Tensor:
 
 FORMULA = Formula(
     draws=draws,
+    shuffled=("index",),
     reference=lambda index, weight: weight[index],
     mistakes=(
         Mistake("row i of the table is copied. The row to copy is index[i].", by_position),

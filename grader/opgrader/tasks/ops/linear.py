@@ -44,6 +44,7 @@ def error(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 FORMULA = Formula(
     draws=draws,
+    pointers={"column offset": "A column shares only its bias, which is added once."},
     reference=reference,
     error=error,
     mistakes=(

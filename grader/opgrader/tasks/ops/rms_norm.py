@@ -52,6 +52,11 @@ def divided_by(hint: str, divisor: Callable[[Tensor, float], Tensor]) -> Mistake
 
 FORMULA = Formula(
     draws=draws,
+    pointers={
+        "row factor": "A row shares only its scale, 1 / sqrt(mean of the squares + eps). Check each step of that.",
+        "column factor": "A column shares only its weight, which multiplies it once.",
+        "nan": "The root of a negative number is NaN. Is each value squared, and added to a sum that starts at 0?",
+    },
     reference=reference,
     error=error,
     mistakes=(

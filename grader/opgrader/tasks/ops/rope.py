@@ -71,6 +71,14 @@ def row_numbers(pos: Tensor) -> Tensor:
 
 FORMULA = Formula(
     draws=draws,
+    axes=("row", "head", "element"),
+    shuffled=("pos",),
+    pointers={
+        "first half element": "That half is a cos φ - b sin φ. Check its sign, and which of the two has the sine.",
+        "second half element": "That half is b cos φ + a sin φ. Check its sign, and that a is still the old one.",
+        "all but the first element": "Pair 0 turns by pos, whatever theta is. So check the power in the angle.",
+        "at zero": "At position 0 the angle is 0, so look at the angle, and at the terms with its sine.",
+    },
     reference=reference,
     error=error,
     mistakes=(

@@ -54,7 +54,8 @@ def draws(rng: Rng, dtype: DType) -> Iterator[Draw]:
     size = 2.0 ** (13 if dtype == f16 else 38)
     q, k = np.full((3, 1, 4), size), np.repeat(-size * np.append(3 + rng.permutation(2), 2), 4).reshape(3, 1, 4)
     v = normal(rng, (3, 1, 4), dtype)
-    yield draw("extreme", "negative", "vast", q=rounded(q, dtype), k=rounded(k, dtype), v=v, scale=16.0)
+    for scale in (16.0, 2.0**122 / size**2 * 1.25):  # then the scores are from -5e37 to -1.1e38
+        yield draw("extreme", "negative", "vast", q=rounded(q, dtype), k=rounded(k, dtype), v=v, scale=scale)
     # Scores that f32 rounds by 1024, and alike in any order of adding, with or without a fused multiply-add.
     # The first key wins, so that no slip in the mask shows here.
     q, k = np.zeros((2, 3, 1, 8))
@@ -122,6 +123,14 @@ FINITE_MASK = Message(
 
 FORMULA = Formula(
     draws=draws,
+    axes=("query", "head", "column"),
+    pointers={
+        "nan": "Minus infinity less minus infinity is NaN, and so is 0 / 0. Both come of a maximum or a sum over no "
+        "visible key, as in a tile or a part that is all hidden.",
+        "row factor": "The columns of one head share only the sum of the weights, which divides them.",
+        "all but the first query": "The first query may see only one key, whose weight is 1 whatever its score. "
+        "So look at the scores, the mask and the softmax.",
+    },
     reference=reference,
     error=error,
     mistakes=(

@@ -13,6 +13,7 @@ IN_USE = "in_use is the sum of the rounded sizes of the blocks that are allocate
 PEAK = "peak is the most that in_use has ever been. It never falls, and a reused block counts too."
 REUSE = "a freed block must serve the next request of the same rounded size, with no call to the runtime."
 SAME_SIZE = Message("{rule} No other size may take it.", rule=REUSE)
+EXTRA = "ask the runtime for no more than the rounded size plus alignment."
 RAW = "empty_cache frees each cached block once, by the pointer that the runtime gave out, and then forgets it."
 
 
@@ -35,7 +36,12 @@ def aligned(rng: Rng, alignment: int) -> Script:
         script.expect(f"p{number}.address % {alignment}", 0, ALIGN)
         script.do(f"poke(machine, p{number}, bytes({-(-nbytes // alignment) * alignment}))", ROOM)
     script.expect(f"overlap({', '.join(f'(p{n}, {size})' for n, size in enumerate(sizes))})", False)
-    script.expect("pool.in_use", sum(-(-nbytes // alignment) * alignment for nbytes in sizes), IN_USE)
+    cause = Message(
+        "{rule} As for rounding, a size that is a multiple of the alignment already stays as it is.", rule=IN_USE
+    )
+    script.expect("pool.in_use", sum(-(-nbytes // alignment) * alignment for nbytes in sizes), cause)
+    most = sum(-(-nbytes // alignment) * alignment + alignment for nbytes in sizes)
+    script.expect(f"machine.devices[{device}].used <= {most}", True, EXTRA)
     return script
 
 
@@ -102,7 +108,10 @@ def full(rng: Rng) -> Script:
     cause = "raise OutOfMemory, with the bytes asked for and the bytes in use in its message."
     script.refuse(f"pool.allocate({4 * unit})", cause, OutOfMemory, mentions=(4 * unit, 3 * unit))
     script.expect("[pool.in_use, pool.peak]", [3 * unit, 5 * unit], "a request that fails must not be counted.")
-    script.do(f"d = pool.allocate({2 * unit})", "ask the runtime for no more than the rounded size plus alignment.")
+    script.do(f"d = pool.allocate({2 * unit})", EXTRA)
+    script.do("[pool.free(p) for p in (a, c, d)]", "a request that fails must leave the live blocks as they are.")
+    script.do("pool.empty_cache(), pool.empty_cache()", RAW)
+    script.expect("[pool.in_use, machine.devices[0].used]", [0, 0], RAW)
     return script
 
 
@@ -121,7 +130,10 @@ def misuse(rng: Rng) -> Iterator[Script]:
         script.refuse(mistake, cause)
         script.expect("pool.in_use", -(-nbytes // 128) * 128, "a refused call must change nothing.")
         script.do(f"c = pool.allocate({nbytes})")
+        cause = "a refused call must change nothing, yet a block is now given out twice."
+        script.expect(f"overlap(*((p, {nbytes}) for p in (a, c, pool.allocate({nbytes}))))", False, cause)
         script.do("pool.free(c)", "a reused block may be freed again.")
+        script.do("pool.free(a)", "a refused call must change nothing, yet a live block is forgotten.")
         yield script
 
 

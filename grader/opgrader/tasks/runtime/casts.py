@@ -8,9 +8,9 @@ import ml_dtypes
 import numpy as np
 
 from opbook.core.dtypes import DTYPES, DType, bf16, bits, f16, f32
-from opbook.core.messages import Message
+from opbook.core.messages import Message, Text
 from opgrader.judging.results import Finding
-from opgrader.judging.spec import Case, Spec, Task
+from opgrader.judging.spec import Case, Evidence, Spec, Task
 
 # What to say when one kind of value goes wrong in no way that we know.
 TOPICS = {
@@ -126,11 +126,38 @@ class Casts:
         }
 
 
+def find_pattern(evidence: Evidence) -> tuple[int, Text] | None:
+    """Which fields of the result are wrong, in the first case that fails."""
+    case = evidence.cases[number := min(evidence.failing)]
+    if evidence.observed[number] is None:
+        return None
+    to, got = DTYPES[case.inputs["to"]], evidence.observed[number].astype(np.int64)
+    wrong = mismatches(got, case.expected, to)
+    got, right = got[wrong], case.expected[wrong]
+    if to != f32 and (np.abs(got - right) == 1).all():
+        way = "above" if (got > right).all() else "below" if (got < right).all() else "above or below"
+        template = (
+            "each wrong result is one step {way} the right one. So the fields are in place: check the rounding, "
+            "which goes by the bits that are dropped, and in a tie by the last bit that is kept."
+        )
+        return number, Message(template, way=Message(way))
+    sign, fraction = 1 << 8 * to.itemsize - 1, (1 << ml_dtypes.finfo(to.dtype).nmant) - 1
+    masks = {"sign": sign, "exponent": sign - 1 - fraction, "fraction": fraction}
+    fields = [name for name, mask in masks.items() if ((got ^ right) & mask).any()]
+    template = "the wrong results differ in {fields}. Check each shift and mask, and which branch this input takes."
+    if len(fields) == 1:
+        template = "only the {fields} is wrong. Check its shift and its mask, and which branch this input takes."
+    return number, Message(template, fields=", ".join(fields))
+
+
 def advise(finding: Finding) -> str:
     match finding.text:
         case Message(id="cast", arguments={"pattern": int(pattern), "fault": Message(id="too-wide")}):
             if pattern & 0x7FFF_FFFF > 0x7F80_0000:
                 return "this input is a NaN, and rounding carried out of its top bit. Deal with NaN first."
+            return "the result has more bits than the format. Check how far each field is shifted, and its mask."
+        case Message(id="cast", arguments={"fault": Message(id="no-int", arguments={"result": "None"})}):
+            return "this input reaches the function's end with no return."
     return ""
 
 
@@ -142,6 +169,7 @@ def cast_task(half: DType, points: float) -> Task:
         how_to_try=lambda _: 'patterns = check.inputs("{id}")',
         hints=frozenset(TOPICS.values()),
         advise=advise,
+        find_pattern=find_pattern,
     )
     names = f"{half}_to_f32", f"f32_to_{half}"
     return Task(id=f"runtime.{half}", points=points, spec=spec, runner="casts:casts", names=names)

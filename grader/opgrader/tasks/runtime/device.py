@@ -21,7 +21,7 @@ def selection(rng: Rng, count: int) -> Script:
     script.expect("runtime.device_count()", count, "the count comes from machine.devices.")
     script.expect("runtime.get_device()", 0, "device 0 is selected at first.")
     script.do(f"runtime.set_device({chosen})")
-    script.expect("runtime.get_device()", chosen)
+    script.expect("runtime.get_device()", chosen, "set_device keeps the index on self, for get_device to return.")
     script.refuse(f"runtime.set_device({count})", Message("the devices are numbered from 0 to {last}.", last=count - 1))
     script.refuse("runtime.set_device(-1)", "a negative index is not refused. Python's lists would accept it.")
     script.expect("runtime.get_device()", chosen, "a refused index was selected anyway. Check first, then assign.")

@@ -83,13 +83,39 @@ def registration(rng: Rng) -> Iterator[Script]:
     yield script
 
 
+def any_registrations(rng: Rng) -> Script:
+    """Some are sound and some are not, in no order."""
+    script, table = start("registering", list(NATIVE)), Table()
+    for number in range(1, 25):
+        op, device = str(rng.choice(OPERATORS[:2])), str(rng.choice([*NATIVE, "moore"]))
+        dtypes = rng.permutation(DTYPES)[: between(rng, 1, 2)].tolist()
+        if all(dtype in NATIVE.get(device, ()) and (op, device, dtype) not in table for dtype in dtypes):
+            register(script, table, op, device, dtypes, number)
+        else:
+            cause = "refuse a dtype that has a kernel already, or no native type on that device."
+            script.refuse(f"table.register({op!r}, {device!r}, [{', '.join(dtypes)}], kernel_called('late'))", cause)
+    for key in table:
+        call(script, table, *key)
+    return script
+
+
 def scripts(rng: Rng) -> Iterator[Script]:
     for group in ("calling", "errors"):
         yield populated(rng, group, 1, ["cpu"])
         yield populated(rng, group, 2, ["cpu", "nvidia"])
         yield from (populated(rng, group, 3, list(NATIVE)) for _ in range(3))
     yield from registration(rng)
+    yield any_registrations(rng)
 
+    script = start("errors", ["cpu", "nvidia"])
+    register(script, Table(), "add", "cpu", ["f32"])
+    cause = "a refused call must leave nothing behind. Looking a key up in a defaultdict adds it."
+    script.refuse("table.call('rope', 'cpu', f32)", LISTING[0], DispatchError)
+    script.refuse("table.call('add', 'nvidia', f32)", LISTING[1], DispatchError)
+    script.refuse("table.call('linear', 'cpu', f32)", cause, DispatchError, omits=["rope"])
+    script.refuse("table.call('add', 'metax', f32)", cause, DispatchError, omits=["nvidia"])
+    script.do("table.register('rope', 'cpu', [f32], kernel_called('late'))", cause)
+    yield script
     script = start("errors", ["cpu"])
     script.do("table.register('add', 'cpu', [f32], broken_kernel)")
     script.refuse("table.call('add', 'cpu', f32)", "a kernel's own KeyError is taken for a missing kernel.", KeyError)

@@ -76,6 +76,21 @@ def waiting(rng: Rng, finished_first: bool, mutual: bool) -> Script:
     return script
 
 
+def idle(rng: Rng) -> Script:
+    script, _ = start("waiting", rng, "st", "ab")
+    script.do("s.synchronize()", "a stream with nothing queued can be synchronized too.")
+    script.do("t.wait_for(s)")
+    cause = "a stream with no work of its own is idle. wait_for queues nothing on the other stream."
+    script.expect("s.is_idle()", True, cause)
+    script.do("t.synchronize()", "there may be nothing to wait for.")
+    script.do("s.memcpy_async(b, a, 3)")
+    script.do("t.wait_for(s)")
+    script.expect("t.is_idle()", False, "a stream with a wait queued is not idle.")
+    script.do("t.synchronize()")
+    script.expect("[s.is_idle(), t.is_idle()]", [True, True], "work that a wait has run leaves its own queue.")
+    return script
+
+
 def mixed(rng: Rng, group: str, streams: str) -> Script:
     """Random traffic, against a model in which each piece of work lists all that must come before it."""
     script, data = start(group, rng, streams, "abcde")
@@ -108,6 +123,7 @@ def scripts(rng: Rng) -> Iterator[Script]:
     yield from (deferred(rng), in_order(rng), apart(rng))
     for finished_first, mutual in product((False, True), repeat=2):
         yield waiting(rng, finished_first, mutual)
+    yield idle(rng)
     for _ in range(8):
         yield from (mixed(rng, "one stream", "s"), mixed(rng, "two streams", "st"), mixed(rng, "waiting", "stu"))
 

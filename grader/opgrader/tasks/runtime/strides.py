@@ -16,6 +16,7 @@ def contiguity(t: Tensor) -> Script:
         cause = "the stride of an axis of size 1 is held against the tensor. Such an axis never takes a step."
     else:
         cause = "the offset plays no part in contiguity." if t.storage_offset() else ""
+        cause = cause or "from the last axis back, the stride to expect starts at 1 and is multiplied by each size."
     script.expect("is_contiguous(t)", t.is_contiguous(), cause)
     return script
 

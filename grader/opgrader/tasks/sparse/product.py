@@ -16,6 +16,7 @@ from opgrader.judging.formula import Formula, Mistake, Tensor
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Spec
 from opgrader.tasks.ascend.ascend_task import judge_ascend
+from opgrader.tasks.native.vector_task import changed_by_a_fault, with_faulty_runs
 from opgrader.tasks.sparse import matrices
 from opgrader.tasks.sparse.matrices import BULK, NO_BETA, UNSORTED, Shape, signed
 from opgrader.tasks.sparse.sparse_task import MAY_REFUSE, Refusal, judge_call, sparse_spec, status_of
@@ -178,10 +179,15 @@ def by_models(models: tuple[str, ...], case: Case, observed: Any) -> Iterator[Fi
     elif done[SIMT] > counted / 2 and observed["threads"] < _LEAST_THREADS:
         problem = "only {threads} of the threads have work. Share it among them"
         yield Finding("forbidden", Message(problem, threads=observed["threads"]))
+    elif done[SIMT] < products // 2 or SIMT not in models:
+        yield from changed_by_a_fault(observed, next(iter(case.inputs["outputs"])))
 
 
 def product_spec(formula: Formula, cases: Callable[[Rng], Iterator[Case]], models: tuple[str, ...] = MODELS) -> Spec:
-    return sparse_spec(formula, cases=cases, judge=partial(judge, formula), goals=(partial(by_models, models),))
+    spec = sparse_spec(formula, cases=cases, judge=partial(judge, formula), goals=(partial(by_models, models),))
+    if models == (SIMT,):
+        return spec
+    return with_faulty_runs(spec, lambda case: BULK in case.traits and not isinstance(case.expected, Refusal))
 
 
 def _why_left_out(left_out: np.ndarray, lengths: np.ndarray) -> str:

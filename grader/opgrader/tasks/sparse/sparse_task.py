@@ -123,7 +123,7 @@ def status_of(observed: Any) -> Text:
 
 def sparse_spec(formula: Formula, **changes: Any) -> Spec:
     """Only some of its cases are compared with the formula. The others expect a status or a budget."""
-    usual, advise = formula.spec(), advising(_ADVICE, {**_ADVICE_BY_MESSAGE, **IN_ANY_KERNEL})
+    usual, advise = formula.spec(cases=changes.pop("cases")), advising(_ADVICE, {**_ADVICE_BY_MESSAGE, **IN_ANY_KERNEL})
 
     def has_values(case: Case) -> bool:
         return isinstance(case.expected, tuple)

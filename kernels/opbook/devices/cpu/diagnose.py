@@ -19,7 +19,6 @@ _WHOLE_ARRAYS = "16-bit arrays have no arithmetic. Loop over the elements, and r
 
 # The first pattern found in Numba's complaint chooses the advice.
 _ADVICE = [
-    (r"name '(?P<name>\w+)' is not defined", "the name {name} is not defined"),
     (
         r"Untyped global name '(?P<name>\w+)'.*function",
         "{name} is a plain Python function. A kernel can call it if it has @kernel",
@@ -40,6 +39,9 @@ _ADVICE = [
         r"Cannot unify .*(?<!array\()\b(?P<dtype>b?f16)\b.* for '(?P<name>\w+)",
         "{name} is given {a_dtype} value that was not widened. Use f32(...)",
     ),
+    (r"\bi?xor\((?:[^)]*, )?(?:float|b?f16)", "^ is exclusive or, and takes integers. For a power, write **"),
+    (r"\b(?:i?(?:and|or)_?|invert)\(.*float", "&, | and ~ work on bits. For conditions, write and, or and not"),
+    (r"\bp?range\(.*float", "a count or a size is a float. Divide with //, since / always gives a float"),
     (r"name '(?P<name>reversed)'", "{name} does not compile. Count down with range(n - 1, -1, -1)"),
     (
         r"attribute '(?P<name>\w+)' of type Module\(<module '(?P<module>\w+)'",
@@ -84,6 +86,8 @@ def _has_too_many_indices(complaint: str) -> bool:
 def _advice(complaint: str) -> Text:
     if _has_too_many_indices(complaint):
         return _TOO_MANY_INDICES
+    if found := re.search(r"(?:name|Variable) '(\w+)' is not defined", complaint):
+        return Message("the name {name} is not defined", id="undefined-name", name=found[1])
     for pattern, advice in _ADVICE:
         if found := re.search(pattern, complaint):
             fields: dict[str, Any] = found.groupdict()

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from functools import update_wrapper
 from typing import Any
 
+from opbook.core import progress
 from opbook.devices.cpu.definition import Definition, as_helper
 from opbook.devices.cpu.definition import prange as prange
 from opbook.devices.cpu.trace import Tracer
@@ -23,10 +24,11 @@ class Kernel(Definition):
         update_wrapper(self, function)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        from opbook.devices.cpu.program import program
-
         arguments = self.bind(*args, **kwargs)
-        result = program(self, checked=True)(*arguments)
+        with progress.interruptible():
+            from opbook.devices.cpu.program import program
+
+            result = program(self, checked=True)(*arguments)
         if listener := _listener.get():
             listener(self, arguments)
         return result
@@ -40,7 +42,8 @@ class Kernel(Definition):
 
     def python(self, *args: Any, **kwargs: Any) -> Any:
         tracer = Tracer()
-        result = tracer.run(self, self.bind(*args, **kwargs))
+        with progress.interruptible():
+            result = tracer.run(self, self.bind(*args, **kwargs))
         if tracer.faults:
             raise tracer.faults[0]
         return result

@@ -90,7 +90,8 @@ class Program:
         if key not in _results:
             if self._build != FAST:
                 runtime.load()
-            _results[key] = store.kept((*key[:-1], str(signature)), build) if self._text.portable else build()
+            with progress.interruptible():
+                _results[key] = store.kept((*key[:-1], str(signature)), build) if self._text.portable else build()
             progress.step("running your answer")
         return _results[key]
 

@@ -5,6 +5,7 @@ transaction for each 32-byte sector that it touches, and has no cache. Shared me
 each pass serves one word from each bank, to 32 lanes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,10 +50,29 @@ class Trace:
         """What the threads asked of global memory, whatever the transactions carried."""
         return int(self.on_global["bytes"][self.on_global["store"] == store].sum())
 
-    def transactions(self, but: tuple[str, ...] = ()) -> int:
-        """Of global memory, leaving out the arrays with these names."""
-        left_out = [number for number, name in enumerate(self.regions) if name in but]
-        accesses = self.on_global[~np.isin(self.on_global["region"], left_out)]
+    def named(self, *names: str) -> list[int]:
+        return [number for number, name in enumerate(self.regions) if name in names]
+
+    def smaller_than(self, nbytes: int) -> list[int]:
+        """The regions of global memory of which less than that was touched."""
+        regions, ends = self.on_global["region"], self.on_global["offset"] + self.on_global["bytes"]
+        return [int(region) for region in _distinct(regions.astype(np.int64)) if ends[regions == region].max() < nbytes]
+
+    def most_read(self, name: str) -> tuple[int, int]:
+        """By any one thread: the most bytes of that array, and the most places in shared memory that others stored."""
+        keys = self.accesses["block"].astype(np.int64) << 11 | self.accesses["thread"]
+        places = _ranks(self.accesses["region"].astype(np.int64) << 32 | self.accesses["offset"])
+        threads, stores, shared = _ranks(keys), self.accesses["store"] == 1, self.accesses["shared"] == 1
+        touched = threads << 32 | places
+        of_the_array = np.isin(self.accesses["region"], self.named(name))
+        _, first = np.unique(touched[of_the_array], return_index=True)
+        sizes = np.bincount(threads[of_the_array][first], self.accesses["bytes"][of_the_array][first], minlength=1)
+        others = np.setdiff1d(touched[shared & ~stores], touched[shared & stores])
+        return int(sizes.max()), int(np.bincount(others >> 32, minlength=1).max())
+
+    def transactions(self, but: Sequence[int] = ()) -> int:
+        """Of global memory, leaving out the regions with these numbers."""
+        accesses = self.on_global[~np.isin(self.on_global["region"], but)]
         if not len(accesses):
             return 0
         request, sector = _covered(accesses, requests(accesses, self.lanes), SECTOR)

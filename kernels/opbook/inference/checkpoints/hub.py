@@ -61,5 +61,26 @@ def _downloading(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the client's own, and those of whichever HTTP library it uses
-        reason = str(error).strip().partition("\n")[0]
-        raise CheckpointError(f"{name} is not a folder, and could not be downloaded: {reason}") from None
+        raise CheckpointError(f"{name} is not a folder, and could not be downloaded: {_why(error)}") from None
+
+
+def _why(error: BaseException) -> str:
+    from huggingface_hub import errors
+
+    # The client reports most refusals as a bad connection, with the real one as its cause.
+    if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__:
+        error = error.__cause__
+    said = str(error).strip().partition("\n")[0]
+    if isinstance(error, errors.GatedRepoError):
+        return "it is gated. Accept its terms on its page at the Hub, and log in with `hf auth login`."
+    if isinstance(error, errors.RemoteEntryNotFoundError):
+        return "it is on the Hub, but lacks a file that a model needs, such as config.json."
+    if isinstance(error, errors.HfHubHTTPError):
+        if isinstance(error, errors.RepositoryNotFoundError) or error.response.status_code == 404:
+            return "the Hub has no such model, or it is private. Check its spelling, or log in with `hf auth login`."
+        return f"the Hub was reached, and refused it with HTTP status {error.response.status_code}."
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE is set, and there is no whole copy in the cache."
+    if isinstance(error, ConnectionError | TimeoutError) or type(error).__module__.startswith("http"):
+        return f"there is no network connection to the Hub ({said})."
+    return said

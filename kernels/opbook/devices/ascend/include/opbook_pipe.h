@@ -51,8 +51,13 @@ template <TPosition src, TPosition dst, int32_t depth, auto mask = 0> struct TQu
     int _owner = 0;
     static constexpr _sim::Plan _plan() { return {true, _filler(src, dst), _emptier(src, dst), depth}; }
 
-    template <typename T> OPBOOK_INLINE LocalTensor<T> AllocTensor() { return {_sim::alloc_tensor(_owner)}; }
-    template <typename T> OPBOOK_INLINE void AllocTensor(LocalTensor<T>& tensor) { tensor = AllocTensor<T>(); }
+    template <typename T> OPBOOK_INLINE LocalTensor<T> AllocTensor() {
+        static_assert(depth != 0, "a queue of depth 0 works in place, with AllocTensor(tensor)");
+        return {_sim::alloc_tensor(_owner)};
+    }
+    template <typename T> OPBOOK_INLINE void AllocTensor(LocalTensor<T>& tensor) {
+        tensor = LocalTensor<T>{_sim::alloc_tensor(_owner)};
+    }
     template <typename T> OPBOOK_INLINE void FreeTensor(const LocalTensor<T>& tensor) {
         _sim::free_tensor(_owner, tensor._at);
     }

@@ -78,9 +78,10 @@ void check_host_copies(const Region& region, const char* at, size_t bytes, bool 
 
 // Also after it has been multiplied by the size of an element.
 void require_set(const char* what, uint32_t value) {
-    constexpr uint32_t unset = 0x01010101u * RUBBISH;
-    if (value == unset || value == 2 * unset || value == 4 * unset)
-        stop("uninitialized", format("@never-set %s is given a size from a variable that was never set", what));
+    // The engine's own filling, and what g++ and clang++ put into a local variable that is given no value.
+    for (uint32_t unset : {0x01010101u * RUBBISH, 0xfefefefeu, 0xaaaaaaaau})
+        if (value == unset || value == 2 * unset || value == 4 * unset)
+            stop("uninitialized", format("@never-set %s is given a size from a variable that was never set", what));
 }
 
 void require_model(const char* model) {

@@ -52,9 +52,7 @@ unsigned modes_of(Type from, Type to) {
     return 0;
 }
 
-}  // namespace
-
-double apply(Op op, Type type, double a, double b, double old, int64_t index) {
+double computed(Op op, Type type, double a, double b, double old, int64_t index) {
     switch (op) {
         case Op::Add:
         case Op::Adds: return a + b;
@@ -83,6 +81,15 @@ double apply(Op op, Type type, double a, double b, double old, int64_t index) {
         case Op::CreateVecIndex: return b + index;
         default: return b;
     }
+}
+
+}  // namespace
+
+double apply(Op op, Type type, double a, double b, double old, int64_t index) {
+    double result = computed(op, type, a, b, old, index);
+    bool is_sum = op == Op::Add || op == Op::Adds || op == Op::Sub;
+    bool is_arithmetic = multiplies(op, type) || (type <= Type::bf16 && (is_sum || op == Op::Div));
+    return is_arithmetic ? with_any_fault(result, a, op == Op::FusedMulAdd ? old : b) : result;
 }
 
 bool holds(CMPMODE mode, double a, double b) {

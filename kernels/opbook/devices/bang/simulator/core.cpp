@@ -159,8 +159,8 @@ void elementwise(const char* call, Op op, Vector dst, Vector a, Vector b, float 
     Span result(call, place, dst.at, count, size_of(dst.type), true, Access::write);
     check_overlap(call, result, first), check_overlap(call, result, second);
     for (int64_t i = 0; i < count; ++i) {
-        float value = apply(op, a.at ? load(first[i], a.type) : 0, b.at ? load(second[i], b.type) : scalar);
-        store(result[i], dst.type, value, op);
+        float left = a.at ? load(first[i], a.type) : 0, right = b.at ? load(second[i], b.type) : scalar;
+        store(result[i], dst.type, with_any_fault(apply(op, left, right), left, right), op);
         if ((a.at && !first_written[i]) || (b.at && !second_written[i])) result.spoil(i);
     }
     if (op < Op::fill) computed += count;

@@ -6,12 +6,13 @@
 namespace opbook {
 
 bool watching;
+size_t stores_noted;
 
 namespace {
 
 size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
 size_t exposed;                            // bytes that this launch has stored where the host can read them
-bool keeping_downloads;
+bool keeping_downloads, faulty;
 std::string downloads;
 
 // Calls `visit` with each stretch of the range that lies in one region: its sources, its offset and its length.
@@ -77,7 +78,13 @@ void witness_copy(const void* dst, const void* src, size_t count) {
     downloads.resize((downloads.size() + 3) / 4 * 4);
 }
 
-void note_store() { read_before_a_store = read_by_host; }
+// A result that only passes through, by adding 0 or multiplying by 1, stays as it is.
+double with_any_fault(double result, double a, double b) {
+    auto is_plain = [](double operand) { return operand == 0 || operand == 1 || operand == -1; };
+    return faulty && !is_plain(a) && !is_plain(b) ? result * 0.75 : result;
+}
+
+void note_store() { read_before_a_store = read_by_host, ++stores_noted; }
 void start_evidence() { read_by_host = read_before_a_store = 0, downloads.clear(); }
 
 std::string evidence_of(Region& region) {
@@ -102,6 +109,9 @@ OPBOOK_ENTRY(opbook_watch_input) {
     opbook::start_watching();
     return opbook::witness_fill(words[0].pointer, words[1].integer, opbook::Source::device), 0;
 }
+
+// If a result is the vector unit's work, a fault in that unit changes it.
+OPBOOK_ENTRY(opbook_inject_fault) { return opbook::faulty = true; }
 
 // For an answer that makes its own copies. What it downloads is kept, with rubbish for what no kernel stored.
 OPBOOK_ENTRY(opbook_keep_downloads) { return opbook::start_watching(), opbook::keeping_downloads = true; }

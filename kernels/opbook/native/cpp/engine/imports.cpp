@@ -23,7 +23,7 @@ std::vector<Import> host_imports;
 void refuse_import() { stop("compile", "it calls a function of the C or C++ library that only the host has"); }
 
 [[maybe_unused]] bool is_the_hosts(const char* name) {
-    for (const char* start : {"_ZS", "_ZNS", "_ZNKS", "str", "mem", "bcmp", "realloc", "qsort"})
+    for (const char* start : {"_ZS", "_ZNS", "_ZNKS", "str", "mem", "bcmp", "realloc", "qsort", "srand"})
         if (!strncmp(name, start, strlen(start))) return true;
     return strstr(name, "sprintf") || strstr(name, "snprintf");
 }

@@ -24,6 +24,7 @@ namespace {
 
 constexpr size_t PAGE = 4096;
 constexpr size_t GLOBAL_MARGIN = 64 << 20;  // of addresses only, so that a stray index lands in no other buffer
+constexpr size_t WRAPPED_MARGIN = size_t(20) << 30;  // as far back as an index goes that has overflowed an int
 constexpr size_t MOST_FREED_KEPT = 256;
 
 std::map<uintptr_t, Region> regions;  // by the start of their margin
@@ -53,13 +54,13 @@ Region* find_region(uintptr_t address) {
 }
 
 Region* allocate(Region::Kind kind, size_t bytes) {
-    size_t span = bytes + 2 * GLOBAL_MARGIN;
+    const size_t margin = settings.sample ? WRAPPED_MARGIN : GLOBAL_MARGIN, span = bytes + 2 * margin;
     char* start = static_cast<char*>(mmap(nullptr, span, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0));
     if (start == MAP_FAILED) return nullptr;
-    if (mprotect(start + GLOBAL_MARGIN, bytes, PROT_READ | PROT_WRITE)) return munmap(start, span), nullptr;
-    if (settings.checked) memset(start + GLOBAL_MARGIN, RUBBISH, bytes);
-    if (watching && kind == Region::global) mprotect(start + GLOBAL_MARGIN, bytes, PROT_NONE);
-    return add({kind, "a buffer", start + GLOBAL_MARGIN, bytes, GLOBAL_MARGIN});
+    if (mprotect(start + margin, bytes, PROT_READ | PROT_WRITE)) return munmap(start, span), nullptr;
+    if (settings.checked && !settings.sample) memset(start + margin, RUBBISH, bytes);
+    if (watching && kind == Region::global) mprotect(start + margin, bytes, PROT_NONE);
+    return add({kind, "a buffer", start + margin, bytes, margin});
 }
 
 void open_device_memory(bool open) {

@@ -25,7 +25,8 @@ inline bool conflict(Access::Kind a, Access::Kind b) {
            (a == Access::atomic && b == Access::read);
 }
 
-void report_race(const Region& region, const void* at, Access::Kind kind, const Access& earlier, Distance apart) {
+void report_race(const Region& region, const void* at, Access::Kind kind, const Access& earlier, Distance apart,
+                 const void* place = nullptr) {
     if (reported("race")) return;
     static const char *does[] = {"reads", "writes", "updates", "updates"},
                       *did[] = {"read", "wrote", "updated", "updated"};
@@ -47,10 +48,27 @@ void report_race(const Region& region, const void* at, Access::Kind kind, const 
     report("race",
            format("@race it %s %s, which %s %s on {other}%s", does[kind], region.spell(at).c_str(), other.c_str(),
                   did[earlier.kind], cure.c_str()),
-           earlier.place);
+           earlier.place, place);
 }
 
+// Lanes of a warp may make one store to one place, if the value is the same. A hook comes before the value is there.
+struct SharedStore {
+    const Region* region;
+    const void* at;
+    Access earlier;
+    std::string bytes;
+};
+std::vector<SharedStore> shared_stores;
+
 }  // namespace
+
+// When the running thread stops, for now or for good.
+void settle_stores() {
+    for (const SharedStore& store : shared_stores)
+        if (memcmp(store.at, store.bytes.data(), store.bytes.size()))
+            report_race(*store.region, store.at, Access::write, store.earlier, same_warp, store.earlier.place);
+    shared_stores.clear();
+}
 
 // Returns whether anything has written these bytes.
 bool check_races(Region& region, const void* at, size_t count, Access::Kind kind, const void* place) {
@@ -64,7 +82,12 @@ bool check_races(Region& region, const void* at, size_t count, Access::Kind kind
     bool written = region.filled || kind == Access::write;
 
     for (History* end = history + (count >> region.grain); history < end; ++history) {
-        if (Distance apart = distance(history->write, me, shared)) report_race(region, at, kind, history->write, apart);
+        if (Distance apart = distance(history->write, me, shared)) {
+            if (apart == same_warp && kind == Access::write && history->write.place == place && !reported("race"))
+                shared_stores.push_back({&region, at, history->write, {static_cast<const char*>(at), count}});
+            else
+                report_race(region, at, kind, history->write, apart);
+        }
         Distance recent = distance(history->recent, me, shared), distant = distance(history->distant, me, shared);
         if (recent && conflict(kind, history->recent.kind)) report_race(region, at, kind, history->recent, recent);
         if (distant && conflict(kind, history->distant.kind)) report_race(region, at, kind, history->distant, distant);

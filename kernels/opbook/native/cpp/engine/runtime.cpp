@@ -7,6 +7,7 @@ namespace {
 
 constexpr int DEVICES = 2;
 constexpr size_t DEVICE_BYTES = size_t(8) << 30;
+constexpr size_t MOST_SAMPLED_COPY = 4 << 20;
 
 struct Spelling {
     cudaError_t error;
@@ -44,11 +45,11 @@ Region* allocation_at(const void* pointer) {
 cudaError_t allocate_as(Region::Kind kind, void** pointer, size_t bytes) {
     if (!pointer) return fail(cudaErrorInvalidValue);
     if (!bytes) return *pointer = nullptr, cudaSuccess;
-    Region* region = bytes <= DEVICE_BYTES - bytes_in_use ? allocate(kind, bytes) : nullptr;
+    Region* region = settings.sample || bytes <= DEVICE_BYTES - bytes_in_use ? allocate(kind, bytes) : nullptr;
     if (!region) return fail(cudaErrorMemoryAllocation);
     bytes_in_use += bytes;
     region->device = selected;
-    region->filled = kind != Region::global;
+    region->filled = kind != Region::global || settings.sample;
     return *pointer = region->base, cudaSuccess;
 }
 
@@ -213,6 +214,8 @@ static cudaError_t copy_on(cudaStream_t stream, void* dst, const void* src, size
         return fail(cudaErrorInvalidValue);
     Region *to = allocation_at(dst), *from = allocation_at(src);
     if (from && from->input && (!to || to->kind != Region::global)) trace_download(*from);
+    if (settings.sample && (bytes > MOST_SAMPLED_COPY || (to && from && from->item_bytes != sizeof(int64_t))))
+        return enqueue(stream, [] {});  // it would only move zeros, and fill the host's memory
     // Ordinary host memory is read before the call returns, and is written before it returns too.
     // A check's uploads wait, and so leave no copy on the heap for host code to find.
     std::string staged = from || waits ? "" : std::string(static_cast<const char*>(src), bytes);
@@ -236,6 +239,7 @@ cudaError_t cudaMemcpy(void* dst, const void* src, size_t bytes, cudaMemcpyKind 
 cudaError_t cudaMemsetAsync(void* dst, int value, size_t bytes, cudaStream_t stream) {
     if (!bytes) return cudaSuccess;
     if (!dst || !is_on(true, "destination", dst) || !may_write(dst, bytes)) return fail(cudaErrorInvalidValue);
+    if (settings.sample && bytes > MOST_SAMPLED_COPY) return cudaSuccess;
     return enqueue(stream, [=] {
         memset(dst, value, bytes), wrote(dst, bytes);
         witness_fill(dst, bytes, value ? Source::host : Source::zero), note_store();
@@ -276,10 +280,16 @@ OPBOOK_ENTRY(opbook_describe) {
     region.name = received, region.item_bytes = words[1].integer;
     region.filled = words[2].integer, region.output = words[3].integer;
     region.input = region.filled && !region.output;
+    if (settings.sample) return region.filled = true;
     start_watching();
     if (region.filled && !words[4].integer) witness_fill(region.base, region.bytes, Source::device);
     return 0;
 }
+
+// From now on, buffers are zeros that take no room until they are touched, and only a sample of each launch runs.
+OPBOOK_ENTRY(opbook_sample) { return settings.sample = words[0].integer; }
+
+OPBOOK_ENTRY(opbook_bytes_in_use) { return bytes_in_use; }
 
 // Frees a buffer that was described, which an answer may not do.
 OPBOOK_ENTRY(opbook_forget) {

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "simulator.h"
@@ -96,7 +97,8 @@ void on_host(const void* at, size_t count, Access::Kind kind) {
                                      verb(kind), region->spell(at).c_str()));
     if (in_a_stack(at) || (in_the_engine(at) && !(kind == Access::read && is_public(at, count))))
         stop("device-memory", format("the host %s memory that is the device's own", verb(kind)));
-    if (watching) kind == Access::read ? witness_host_read(at, count) : witness_fill(at, count, Source::host);
+    if (watching && kind != Access::write) witness_host_read(at, count);
+    if (watching && kind != Access::read) witness_fill(at, count, Source::host);
 }
 
 Region& on_device(const void* at, size_t count, Access::Kind kind, const void* place, bool must_be_written) {
@@ -109,10 +111,19 @@ Region& on_device(const void* at, size_t count, Access::Kind kind, const void* p
                                   region.why_not(starts_within ? region.base + region.bytes : at));
     }
     if (region.kind == Region::shared && region.last_launch != progress.launches) use_shared(region);
+    if (settings.sample) {
+        count_in_sample(count);
+        if (region.kind != Region::shared) return region;
+    }
     if (watching) witness_access(region, at, count, kind);
     if (settings.tracing) trace(region, at, count, kind, place);
     if (kind != Access::read && region.kind == Region::global) progress.bytes_stored += count;
     if (region.input) {
+        progress.busiest = std::max(progress.busiest, progress.thread->loaded += count);
+        if (progress.inputs_awaited && !reported("launch"))
+            report("launch", format("@early-read it reads %s on a stream that does not wait for the caller's, whose "
+                                    "earlier work may still be storing it",
+                                    region.spell(at).c_str()));
         if (kind != Access::read && !reported("input-modified"))
             report("input-modified",
                    format("it writes %s, but %s is an input", region.spell(at).c_str(), region.name.c_str()));
@@ -224,6 +235,17 @@ extern "C" {
 void* __wrap_memcpy(void*, const void*, size_t) __attribute__((alias("__tsan_memcpy")));
 void* __wrap_memmove(void*, const void*, size_t) __attribute__((alias("__tsan_memmove")));
 void* __wrap_memset(void*, int, size_t) __attribute__((alias("__tsan_memset")));
+
+// The maths functions that store through a pointer.
+#define STORED(at) (touch(at, sizeof *at, Access::write, CALLER), at)
+#define STORING(f, T)                                                                \
+    T __wrap_modf##f(T x, T* whole) { return modf##f(x, STORED(whole)); }            \
+    T __wrap_frexp##f(T x, int* power) { return frexp##f(x, STORED(power)); }        \
+    T __wrap_remquo##f(T x, T y, int* part) { return remquo##f(x, y, STORED(part)); } \
+    void __wrap_sincos##f(T x, T* s, T* c) { sincos##f(x, STORED(s), STORED(c)); }
+STORING(f, float)
+STORING(, double)
+STORING(l, long double)
 }
 #endif
 #pragma GCC visibility pop

@@ -25,6 +25,8 @@ struct Settings {
     const char* core = nullptr;  // what a block is called, where it is launched with one thread, which goes unnamed
     const char* shared = "shared memory";
     int grain = 2;  // a new history covers 2^grain bytes
+    // At a real model's sizes, only this many words are accessed, in the last block of each launch. Otherwise 0.
+    size_t sample = 0;
 };
 extern Settings settings;
 
@@ -47,6 +49,7 @@ struct Thread {
     int source;
     const void* place;
     Outcome outcome;
+    size_t loaded;         // bytes of the inputs, in this block
     Time met[MOST_LANES];  // when it last met each lane, in a meeting of less than the whole warp
 };
 
@@ -62,11 +65,14 @@ struct Progress {
     bool fenced, acquired;  // a thread of this launch has called __threadfence; and since, this block an atomic
     uint32_t launches;
     size_t bytes_stored;  // by kernels to global memory, since the trace began
+    size_t busiest;       // the most bytes of the inputs that one thread has loaded, since then
+    bool inputs_awaited;  // nothing puts this work after the caller's, which makes the inputs
 };
 extern Progress progress;
 
 void run(const Launch& launch, const Body& body, size_t body_bytes, size_t shared_limit);
 void fork_threads(dim3 block, const Body& body, size_t body_bytes);  // for a core. It returns when all have finished
+void count_in_sample(size_t bytes);                                  // it leaves the block when the sample is whole
 std::string name_of(uint32_t number, uint3 within);                  // such as (3,1), or 3 in one dimension
 
 struct Access {
@@ -144,6 +150,7 @@ extern bool (*watcher)(const void* at, size_t count, Access::Kind kind, const vo
 
 Region& on_device(const void* at, size_t count, Access::Kind kind, const void* place, bool must_be_written = true);
 bool check_races(Region& region, const void* at, size_t count, Access::Kind kind, const void* place);
+void settle_stores();
 void trace(Region& region, const void* at, size_t count, Access::Kind kind, const void* place);
 void trace_launch(const Launch& launch);
 void trace_download(const Region& region);
@@ -152,6 +159,7 @@ void on_host(const void* at, size_t count, Access::Kind kind);
 
 // evidence.cpp. Once a check is watching, global memory is mapped only while a stream's work runs.
 extern bool watching;
+extern size_t stores_noted;
 void start_watching();
 void start_evidence();
 void note_store();
@@ -161,6 +169,7 @@ void witness_fill(const void* at, size_t count, Source source);
 void witness_host_read(const void* at, size_t count);
 std::string evidence_of(Region& region);
 void witness_end_of_launch();
+double with_any_fault(double result, double a, double b);  // of a vector unit's sum, product or quotient
 void allow_host_imports(bool allowed);
 extern bool host_reads_unseen;  // the cell imports a function that copies or compares memory, and is not instrumented
 

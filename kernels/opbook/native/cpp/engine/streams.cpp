@@ -1,4 +1,5 @@
 // Streams, events and launches. Work runs at the latest moment allowed, so that a missing wait always shows.
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <map>
@@ -11,24 +12,27 @@ using namespace opbook;
 struct CUevent_st {
     cudaStream_t stream = nullptr;
     size_t count = 0;  // of the stream's work, ever
+    size_t call = 0;   // the latest of a check's calls whose inputs are known to be ready by then
 };
 
 struct CUstream_st {
     struct Work {
         std::vector<CUevent_st> after;
         std::function<void()> run;
+        size_t call;
     };
     bool blocking = true, destroyed = false;
-    size_t finished = 0;
+    size_t finished = 0, call = 0;
     std::deque<Work> queue;
 
-    CUevent_st end() { return {this, finished + queue.size()}; }
+    CUevent_st end() { return {this, finished + queue.size(), call}; }
 };
 
 namespace {
 
 std::deque<CUstream_st> streams(1);  // the first is the default stream
-size_t shared_requested;
+size_t shared_requested, calls, call_on_host;
+constexpr int MOST_SAMPLED_WORK = 2000;
 
 cudaStream_t known(cudaStream_t stream) {
     if (!stream) return &streams[0];
@@ -49,22 +53,27 @@ void wait_for(CUevent_st event) {
         ++event.stream->finished;
         for (CUevent_st earlier : work.after) wait_for(earlier);
         if (watching) open_device_memory(true);
+        progress.inputs_awaited = work.call < calls;
         work.run();
         if (watching) open_device_memory(false);
     }
+    call_on_host = std::max(call_on_host, event.call);
 }
 
 cudaError_t enqueue_after(CUevent_st event, cudaStream_t handle, std::function<void()> work) {
     require_the_host();
     cudaStream_t stream = known(handle), first = &streams[0];
     if (!stream) return fail(cudaErrorInvalidResourceHandle);
+    if (static int queued; settings.sample && ++queued > MOST_SAMPLED_WORK) stop("note:enough", "");
     // The default stream and the blocking ones wait for each other.
     std::vector<CUevent_st> after{event};
     for (CUstream_st& other : streams)
         if (&other != stream && other.queue.size() &&
             (stream == first ? other.blocking : stream->blocking && &other == first))
             after.push_back(other.end());
-    stream->queue.push_back({after, std::move(work)});
+    stream->call = std::max(stream->call, call_on_host);
+    for (CUevent_st earlier : after) stream->call = std::max(stream->call, earlier.call);
+    stream->queue.push_back({after, std::move(work), stream->call});
     return cudaSuccess;
 }
 
@@ -113,6 +122,19 @@ cudaError_t opbook::set_kernel_attribute(cudaFuncAttribute attribute, int value)
     }
     shared_requested = std::max(shared_requested, size_t(value));
     return cudaSuccess;
+}
+
+// Stands for the caller's earlier work, which makes the inputs.
+OPBOOK_ENTRY(opbook_await_inputs) {
+    known(cudaStream_t(words[0].pointer))->call = ++calls;
+    return enqueue(cudaStream_t(words[0].pointer), [] {});
+}
+
+// Waits as a caller does, for one stream. It returns whether anything is stored after that.
+OPBOOK_ENTRY(opbook_stores_later) {
+    cudaStreamSynchronize(cudaStream_t(words[0].pointer));
+    const size_t before = stores_noted;
+    return cudaDeviceSynchronize(), stores_noted != before;
 }
 
 cudaError_t cudaDeviceSynchronize() {

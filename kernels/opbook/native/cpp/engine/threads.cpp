@@ -22,7 +22,9 @@ struct Warp {
 };
 
 constexpr size_t ALL_STACKS = (1 + MOST_THREADS) * STACK_BYTES;
+constexpr uint32_t MOST_SAMPLED = 6;  // launches
 
+size_t sampled;
 char* stacks;
 Thread fibers[1 + MOST_THREADS];
 Thread* threads = fibers;  // or the one after, while the first is a core that waits for threads of its own
@@ -131,6 +133,7 @@ void settle() {
 
 // Unlike swapcontext, _longjmp makes no system call.
 [[noreturn]] void pass_on() {
+    settle_stores();
     if (!runnable_count) settle();
     if (!runnable_count) _longjmp(host, 1);
     Thread& next = *(progress.thread = runnable[--runnable_count]);
@@ -171,7 +174,7 @@ __attribute__((noinline)) void run_threads() {
     for (int first = 0; first < thread_count; first += warpSize)
         warps[first / warpSize] = {first_lanes(std::min(warpSize, thread_count - first)), 0};
     for (int number = thread_count; number--;) {
-        threads[number].started = false;
+        threads[number].started = false, threads[number].loaded = 0;
         let_go(threads[number]);
     }
     if (!_setjmp(host)) pass_on();
@@ -242,9 +245,15 @@ void run(const Launch& launch, const Body& body, size_t body_bytes, size_t share
     progress.fenced = false;
     ++progress.launches;
     if (watching) allow_host_imports(false);
-    for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z)
-        for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y)
-            for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) run_block();
+    if (!settings.sample) {
+        for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z)
+            for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y)
+                for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) run_block();
+    } else if (progress.launches <= MOST_SAMPLED && !(settings.core && sampled > settings.sample)) {
+        // A core that was left in mid-run still holds its buffers, so it takes no other kernel.
+        sampled = 0, blockIdx = {gridDim.x - 1, gridDim.y - 1, gridDim.z - 1};
+        run_block();
+    }
     if (watching) allow_host_imports(true), witness_end_of_launch();
     threadIdx = blockIdx = {};
     blockDim = gridDim = {1, 1, 1};
@@ -265,6 +274,12 @@ void fork_threads(dim3 block, const Body& body, size_t body_bytes) {
     shape_block(1, own, arguments_bytes);
     progress.arguments = arguments, progress.thread = threads, threadIdx = {};
     memcpy(host, outer, sizeof outer);
+}
+
+void count_in_sample(size_t bytes) {
+    if ((sampled += (bytes + 3) / 4) <= settings.sample) return;
+    runnable_count = votes = 0;
+    _longjmp(host, 1);
 }
 
 int lane() { return running().lane; }

@@ -56,10 +56,11 @@ using namespace opbook;
 
 OPBOOK_ENTRY(opbook_start_trace) {
     entries.clear(), regions_seen.clear(), events.clear(), start_evidence();
-    progress.bytes_stored = 0;
+    progress.bytes_stored = progress.busiest = 0;
     return settings.tracing = words[0].integer;
 }
 
+OPBOOK_ENTRY(opbook_busiest) { return progress.busiest; }
 OPBOOK_ENTRY(opbook_events) { return reply = events, 0; }
 
 OPBOOK_ENTRY(opbook_accesses) {

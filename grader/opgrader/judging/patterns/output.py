@@ -1,0 +1,75 @@
+"""What patterns are looked for in, and what is found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from opbook.core.dtypes import is_poison
+from opbook.core.messages import Text
+from opgrader.judging.spec import Evidence
+
+_USUAL_AXES = {1: ("element",), 2: ("row", "column")}
+
+
+@dataclass(frozen=True)
+class Pattern:
+    name: str
+    text: Text
+    pointer: Text  # to what could do it, in any formula
+    detail: object = None  # which tells it from others of its name
+
+
+@dataclass(frozen=True)
+class Output:
+    """One output of one case, in float64."""
+
+    name: str
+    axes: Sequence[str]
+    got: np.ndarray
+    right: np.ndarray
+    allowed: np.ndarray
+    wrong: np.ndarray  # or unwritten, if that is the kind of failure
+    rounding: float  # of its dtype, as a share of a value
+    arguments: dict[str, Any]
+
+    def is_near(self, values: np.ndarray, scale: Any = 1.0) -> np.ndarray:
+        """Where it holds these values, as nearly as a formula that is `scale` times the right one could."""
+        room = 4 * self.allowed * np.abs(scale) + 4 * self.rounding * np.abs(values)
+        return (np.abs(self.got - values) <= room) & np.isfinite(values)
+
+
+def outputs_of(evidence: Evidence, number: int, axes: Sequence[str], only_wrong: bool = True) -> list[Output]:
+    case, outputs = evidence.cases[number], []
+    for name, reference in case.expected[0].items():
+        got = evidence.observed[number]["outputs"][name]
+        if got.shape != reference.values.shape:
+            continue
+        unwritten = is_poison(got)
+        wrong = (
+            unwritten & ~np.isnan(reference.values)
+            if evidence.kind == "unwritten"
+            else reference.misses(got) & ~unwritten
+        )
+        named = (
+            axes
+            if len(axes) == got.ndim
+            else _USUAL_AXES.get(got.ndim, [f"index on axis {n}" for n in range(got.ndim)])
+        )
+        rounding = 0.0 if got.dtype.kind in "iu" else float(ml_dtypes.finfo(got.dtype).eps)
+        with np.errstate(invalid="ignore"):
+            values = got.astype(np.float64)
+        if wrong.any() or not only_wrong:
+            facts = reference.values, reference.allowed, wrong, rounding, case.inputs["arguments"]
+            outputs.append(Output(name, named, values, *facts))
+    return outputs
+
+
+def element(name: str, at: Sequence[int]) -> str:
+    return f"{name}[{','.join(map(str, at))}]"
+
+
+def first_in(mask: np.ndarray) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))

@@ -1,0 +1,56 @@
+"""Goals on how the work is shared among threads. One thread that does it all is right, and teaches nothing."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opbook.core.draws import Rng
+from opbook.core.messages import Message
+from opgrader.judging.results import Finding
+from opgrader.judging.spec import Case, Spec
+
+LEAST_THREADS, MOST_GATHERED = 8, 128
+_LONG = 4096  # elements
+
+
+def shared_among_threads(case: Case, observed: Any) -> Iterator[Finding]:
+    out, loaded = next(iter(observed["outputs"].values())), observed["loaded from inputs"]
+    # Long on both sides, since an answer may share out either.
+    is_large = out.size >= _LONG and len(out) >= 16 and out.shape[-1] >= 64
+    if is_large and observed["busiest"] > loaded / LEAST_THREADS:
+        text = Message("one thread makes {share:.0f}% of the loads", share=100 * observed["busiest"] / loaded)
+        cause = "a GPU's speed comes from its threads. Give each a part of the output, by threadIdx and blockIdx."
+        yield Finding("wasted-work", text, causes=(cause,))
+
+
+def as_a_reduction(spec: Spec) -> Spec:
+    """In each group, the smallest case with a long row is traced, for how its threads read that row."""
+
+    def cases(rng: Rng) -> Iterator[Case]:
+        drawn = list(spec.cases(rng))
+        long = [case for case in drawn if _first_input(case).shape[-1] >= _LONG]
+        smallest = {case.group: case for case in sorted(long, key=lambda case: -case.size)}
+        for case in drawn:
+            yield replace(case, inputs=case.inputs | {"counted": "reads"}) if case is smallest[case.group] else case
+
+    return replace(spec, cases=cases, goals=(_reduced_together, *spec.goals))
+
+
+def _reduced_together(case: Case, observed: Any) -> Iterator[Finding]:
+    if "counted" not in case.inputs:
+        return
+    values, (read, gathered) = _first_input(case), observed["reads"]
+    if (count := read // values.itemsize) > values.size / LEAST_THREADS:
+        text = Message("one thread reads {count:,} elements, where a row has {d:,}", count=count, d=values.shape[-1])
+        cause = "let each thread go through its own share of the row, and then combine what they have found."
+        yield Finding("wasted-work", text, causes=(cause,))
+    elif gathered > MOST_GATHERED:
+        text = Message("one thread reads {gathered} values that others stored in shared memory", gathered=gathered)
+        cause = "the threads' results are combined one by one. Combine them as a tree, or by shuffles within a warp."
+        yield Finding("wasted-work", text, causes=(cause,))
+
+
+def _first_input(case: Case) -> np.ndarray:
+    return next(iter(case.inputs["arguments"].values()))
