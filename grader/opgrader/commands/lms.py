@@ -29,6 +29,9 @@ def collect(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="For times that state none, such as Asia/Shanghai.")
     ] = None,
+    roster: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Canvas's gradebook, to settle a name that reads in two ways.")
+    ] = None,
 ) -> None:
     """Put a download's submissions in the course, and keep any that they replace."""
     if timezone and not times:
@@ -40,7 +43,7 @@ def collect(
 
     opened, assignment = open_course(course), find_assignment(assignment)
     known = read_times(times, find_zone(timezone) if timezone else None) if times else []
-    collection = collecting.collect(opened, download, assignment, known)
+    collection = collecting.collect(opened, download, assignment, known, roster)
     _show(collection)
     raise typer.Exit(int(bool(collection.strays) or not all(one.change for one in collection.uploads)))
 

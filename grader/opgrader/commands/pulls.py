@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,11 @@ def grade_pr(
 ) -> None:
     """Grade what a branch changed. Exits 0 at the pass mark, 1 below it, 2 if it could not run, 3 with no answers."""
     os.environ.pop(_SEED, None)  # or the entrant's code would inherit it
+    if seed and not no_sandbox and any(word.startswith("--seed") for word in sys.argv):
+        from opgrader.execution.sandbox import Sandbox
+
+        if Sandbox().kind() == "landlock":
+            raise UsageError(f"Under Landlock, an entrant's code can read this command line. Put the seed in {_SEED}.")
     if output.is_symlink():  # which a checkout of the head could have put there
         raise UsageError(f"{output} is a link. Give --output a folder.")
     summary, junit, commands = reports = [output / name for name in ("summary.md", "junit.xml", "annotations.txt")]

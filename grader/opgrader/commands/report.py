@@ -34,12 +34,12 @@ def report(
         from opgrader.teaching.course.privacy import write_private
 
         course = settings.open_course(folder or Path())
-        page, left_out = class_report(course, assignment)
+        page, doubtful = class_report(course, assignment)
         write_private(course.root, output := output or (folder or Path()) / "report.html", page)
-        for score in left_out:
+        for score in doubtful:
             terminal.warn(score.warning)
         terminal.warn(f"Wrote {output}. It holds names, scores and solutions, so keep it from students.")
-        raise typer.Exit(int(bool(left_out)))
+        raise typer.Exit(int(any(score.points is None or score.needs_review for score in doubtful)))
     if assignment:
         raise UsageError(f"--assignment is for a course, and {folder or 'this folder'} has no {settings.FILE}.")
 

@@ -12,6 +12,7 @@ from opgrader.catalog import find_task
 from opgrader.judging.report import Report
 from opgrader.judging.results import Result
 from opgrader.student.reports import next_step
+from opgrader.student.summary import total_of
 from opgrader.terminal import out, printable
 
 if TYPE_CHECKING:  # nbgrader is slow to import
@@ -25,9 +26,7 @@ def show_results(results: Sequence[Result], seed: int, folder: Path = Path()) ->
         text = Text(printable(Report(result, next_step(find_task(result.id, folder), result, seed)).text()))
         text.stylize(_STYLES.get(result.status, "bold red"), 0, text.plain.index(" "))
         out.print(text, soft_wrap=True)
-    passed = sum(result.status == "pass" for result in results)
-    points, most = sum(result.points for result in results), sum(result.max_points for result in results)
-    out.print(f"\n{passed} of {len(results)} tasks pass: {points:g} of {most:g} points.")
+    out.print("\n" + total_of([(result.status, result.points, result.max_points) for result in results]))
 
 
 def show_class(graded: Sequence["Graded"], course: Path) -> None:

@@ -25,15 +25,23 @@ app = typer.Typer()
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def lab(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Your notebooks, or a course.")] = Path("workbook"),
+    given: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="Your notebooks, or a course.", show_default="the one here, or workbook"),
+    ] = None,
     files_only: Annotated[bool, typer.Option("--files-only", help="Do not open JupyterLab.")] = False,
 ) -> None:
     """Put the workbook in DIR, or update its lessons, and open JupyterLab. Other options go to JupyterLab."""
+    from opgrader.student.workbook.folder import USUAL, around
     from opgrader.teaching.course import settings
 
     options = context.args
-    if str(folder).startswith("-"):  # no DIR was given, so the first option was taken for it
-        folder, options = Path("workbook"), [str(folder), *options]
+    if str(given).startswith("-"):  # no DIR was given, so the first option was taken for it
+        given, options = None, [str(given), *options]
+    if given:
+        folder = (given.is_dir() and around(given)) or given
+    else:
+        folder = Path() if Path(settings.FILE).is_file() else around(Path()) or USUAL
     if (folder / settings.FILE).is_file():
         print("This is a course. Formgrader is in JupyterLab's Nbgrader menu.", flush=True)
     elif (page := _set_up(folder)) and not any("default_url" in option for option in options):
@@ -71,7 +79,7 @@ def status(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="A workbook.", show_default="here")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show the stages, this machine's devices, and your progress by the checks that are saved in the notebooks."""
+    """Show the stages, this machine's devices, and your progress by the latest check of each saved answer."""
     from opgrader.student.workbook import start_page
     from opgrader.student.workbook.folder import find_workbook
     from opgrader.student.workbook.status import stages
@@ -101,22 +109,22 @@ def check(
 ) -> None:
     """Check the answers in FILE. Exits 0 if all pass, 1 if some do not, 2 if it could not run."""
     wanted = list(dict.fromkeys(find_task(name, file.parent) for name in task or []))
-    results = _checked(file, wanted, find_device(device), seed)
+    results, notes = _checked(file, wanted, find_device(device), seed)
     if as_json:
-        print(json.dumps({"tasks": [result.to_json() for result in results]}, indent=2))
+        print(json.dumps({"tasks": [result.to_json() for result in results], "notes": notes}, indent=2))
     else:
         tables.show_results(results, seed, file.parent)
     raise typer.Exit(int(any(result.status != "pass" for result in results)))
 
 
-def _checked(file: Path, wanted: list[Task], device: str, seed: int) -> list[Result]:
+def _checked(file: Path, wanted: list[Task], device: str, seed: int) -> tuple[list[Result], list[str]]:
     from opgrader.student.check_file import check_file
 
     with terminal.errors.status(Text(terminal.printable(f"Checking {file.name}"))):
         results, notes = check_file(file, wanted, device, seed)
     for note in notes:
         terminal.warn(note)
-    return results
+    return results, notes
 
 
 @app.command()
@@ -148,11 +156,12 @@ def submit(
 
     def check_one(name: str, copy: Path) -> None:
         terminal.out.print(name, style="bold")
-        results.extend(own := _checked(copy, [], "auto", PUBLIC_SEED))
+        results.extend(own := _checked(copy, [], "auto", PUBLIC_SEED)[0])
         tables.show_results(own, PUBLIC_SEED, copy.parent)
         terminal.out.print()
 
     packing.pack(notebooks, output, check_one)
+    results = [result for result in results if result.max_points]  # the others are worked examples
     left = sum(result.status != "pass" for result in results)
     verdict = f"It loses points on {left} of {len(results)} tasks." if left else "Every task passes."
     said = f"Packed {', '.join(notebooks)} into {output.resolve()}. {verdict} Nothing was sent: upload that file."

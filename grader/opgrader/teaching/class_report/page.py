@@ -35,13 +35,13 @@ class Section:
 
 
 def class_report(course: Course, assignment: str | None = None) -> tuple[str, list[Score]]:
-    """The page, for one assignment or for all, and the submissions that it leaves out for want of a current score."""
+    """The page, for one assignment or for all, and the scores that it leaves out or that may not be final."""
     with open_records(course) as records:
         scores = [one for one in read_scores(records, assignment and find_assignment(assignment)) if one.is_submitted]
         if not any(records.entries(name) for name in {one.assignment for one in scores}):
             what = f"No submission of {assignment}" if assignment else "Nothing"
             raise UsageError(f"{what} has been graded in {course.root}. Run `opbook grade` on it first.")
-        left_out, sections = [one for one in scores if one.points is None], []
+        doubtful, sections = [one for one in scores if one.note], []
         for name in ASSIGNMENTS:
             if current := [one for one in scores if one.assignment == name and one.points is not None]:
                 sections.append(_section(records, name, current))
@@ -56,9 +56,9 @@ def class_report(course: Course, assignment: str | None = None) -> tuple[str, li
     templates.filters["number"] = lambda value: f"{round(value, 2):g}"
     templates.filters["device"] = lambda name: f"{name} (simulated)" if name.endswith(SIM) else name
     template = templates.get_template("page.html.jinja")
-    page = template.render(course=course.root.name, sections=sections, left_out=left_out, alike=ALIKE)
+    page = template.render(course=course.root.name, sections=sections, doubtful=doubtful, alike=ALIKE)
     # A folder's name or a student's message can hold a lone surrogate, which no file can.
-    return page.encode(errors="replace").decode(), left_out
+    return page.encode(errors="replace").decode(), doubtful
 
 
 def _section(records: Records, assignment: str, scores: Sequence[Score]) -> Section:

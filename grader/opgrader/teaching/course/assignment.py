@@ -17,6 +17,7 @@ from opgrader.execution.score import write_scores
 from opgrader.execution.verdicts import Verdicts, digest_of
 from opgrader.notebooks import lessons
 from opgrader.tasks import own
+from opgrader.teaching.course.given import Given
 from opgrader.teaching.course.settings import Course
 from opgrader.teaching.course.submission import Submission, Work, read_work
 
@@ -41,6 +42,7 @@ class Assignment:
                 )
         self.tasks = [known[cell.id] for cell in self.released.cells if cell.id in known]
         self.devices = choose_devices(self.tasks, device_for(self.tasks, course.device), why_not)
+        self._given = Given(self.released, self.name, self.path.parent)
         settings = digest_of(build_id(), course.seed, course.limits, bool(course.sandbox))
         self.grader = Grader(
             tasks=self.tasks,
@@ -54,14 +56,16 @@ class Assignment:
         return read_work(one, self.released, self.tasks, self.course.limits)
 
     def job(self, work: Work) -> Job:
-        return self.grader.job(work.notebook, work.files)
+        return replace(self.grader.job(work.notebook, work.files), released=self._given.to_run)
 
     def score(self, work: Work, done: Run) -> NotebookNode:
         device = self.course.device
         if beyond := [task.id for task in self.tasks if device in task.beyond]:
             template = "{device} cannot do {tasks}, so the default device graded this assignment."
             done = replace(done, notes=[*done.notes, Message(template, device=device, tasks=", ".join(beyond))])
-        return write_scores(work.notebook, self.tasks, self.grader.judge(work.notebook, work.files, done))
+        judged = self.grader.judge(work.notebook, work.files, done)
+        self._given.require_sound(judged.results)
+        return write_scores(work.notebook, self.tasks, judged)
 
     def _read(self) -> NotebookNode:
         try:

@@ -1,58 +1,110 @@
-"""Renders feedback pages with nbgrader's templates, which are compiled once for a class."""
+"""A submission's feedback page: its total, each task's points and comment, and its code with the reports."""
 
-import copy
-from collections.abc import Mapping
-from typing import Any
+import html
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 
-from nbconvert.exporters import HTMLExporter, TemplateExporter
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from nbformat import NotebookNode
-from nbgrader import utils
-from nbgrader.converters import GenerateFeedback
-from nbgrader.preprocessors import GetGrades
+from pygments import highlight  # type: ignore[import-untyped]
+from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
+from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped]
 
-from opgrader.teaching.course.records import Entry
-from opgrader.teaching.course.submission import Submission
+from opgrader.judging.report import Report
+from opgrader.judging.results import Finding, Result
+from opgrader.notebooks import cpp_cells
+from opgrader.teaching.course.graded import graded_in
+from opgrader.teaching.course.records import Entry, Grade
 
-
-class _KeepsPage(TemplateExporter):
-    def from_notebook_node(self, *arguments: Any, **options: Any) -> Any:
-        self.page, resources = super().from_notebook_node(*arguments, **options)
-        return "", resources
-
-
-class _Exporter(HTMLExporter, _KeepsPage):
-    """HTMLExporter parses the finished page, to add attributes for JupyterLab's theme. That is most of its time."""
-
-    def from_notebook_node(self, *arguments: Any, **options: Any) -> Any:
-        _, resources = super().from_notebook_node(*arguments, **options)
-        return self.page, resources
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["number"] = lambda value: f"{round(value, 2):g}"
 
 
-class Renderer:
-    def __init__(self, settings: GenerateFeedback) -> None:
-        kind = _Exporter if settings.exporter_class is HTMLExporter else settings.exporter_class
-        self._exporter, self._db_url = kind(parent=settings, config=settings.config), settings.coursedir.db_url
-        for step in settings.preprocessors:
-            if step is not GetGrades:
-                self._exporter.register_preprocessor(step)
+@dataclass(frozen=True)
+class _Row:
+    """A task, or a cell that is marked by hand."""
 
-    def render(self, one: Submission, scored: NotebookNode, entry: Entry, comments: Mapping[str, str]) -> str:
-        """`entry` and `comments` take the place of GetGrades, so that the page is made before anything is stored."""
-        notebook, grades = copy.deepcopy(scored), {grade.cell: grade for grade in entry.grades}
-        for cell in notebook.cells:
-            marks = cell.metadata.get("nbgrader", {})
-            if utils.is_solution(cell) or utils.is_task(cell):
-                marks["comment"] = comments.get(marks["grade_id"])
-            if utils.is_grade(cell) or utils.is_task(cell):
-                grade = grades[marks["grade_id"]]
-                marks.update(score=grade.points or 0.0, points=grade.max_points)
-        facts = {
-            "student": one.student,
-            "assignment": one.assignment,
-            "notebook": one.assignment,
-            "db_url": self._db_url,
-            "score": entry.raw_points - entry.late_penalty,
-            "max_score": sum(grade.max_points for grade in entry.grades),
-            "late_penalty": entry.late_penalty,
-        }
-        return self._exporter.from_notebook_node(notebook, {"nbgrader": facts})[0]
+    name: str
+    anchor: str
+    grade: Grade | None
+    result: Result | None
+    comment: str
+    faults: list[tuple[Finding, str]]  # each with the anchor of its line, or ""
+
+
+@dataclass(frozen=True)
+class _Cell:
+    anchor: str
+    title: str
+    text: str  # if it is not code
+    code: str  # as HTML
+    printed: str
+    report: str  # as HTML
+
+
+def feedback_page(scored: NotebookNode, entry: Entry, comments: Mapping[str, str]) -> str:
+    """`comments` are by cell. They, and all that a student wrote, stay text."""
+    graded = graded_in(scored, "")
+    cells, results = scored.cells[bool(graded.notes) :], graded.by_cell()
+    page = _TEMPLATES.get_template("feedback.html.jinja").render(
+        graded=graded,
+        total=max(entry.raw_points - entry.late_penalty, 0),
+        most=sum(grade.max_points for grade in entry.grades),
+        late_penalty=entry.late_penalty,
+        rows=list(_rows(cells, results, entry, comments)),
+        cells=list(_cells(cells, results)),
+        colours=HtmlFormatter().get_style_defs(".highlight"),
+    )
+    return page.encode(errors="replace").decode()  # a comment can hold a lone surrogate, which no file can
+
+
+def _rows(
+    cells: list[NotebookNode], results: Mapping[str, Result], entry: Entry, comments: Mapping[str, str]
+) -> Iterator[_Row]:
+    grades, names = {grade.cell: grade for grade in entry.grades}, [cell.id for cell in cells]
+    for name in names:
+        grade, result = grades.get(name), results.get(name)
+        if result and grade and (grade.max_points or grade.points):
+            own = answer if (answer := name.removesuffix("-check")) in names else name
+            faults = [(finding, _line_of(finding, cells, own)) for finding in result.findings]
+            yield _Row(result.id, own, grade, result, comments.get(own, ""), faults)
+        elif not result and (grade or name in comments):
+            yield _Row(name, name, grade, None, comments.get(name, ""), [])
+
+
+def _line_of(finding: Finding, cells: list[NotebookNode], own: str) -> str:
+    """A finding has a line's number and text. It may be in a helper's cell."""
+    for cell in sorted(cells, key=lambda cell: cell.id != own):
+        if finding.is_in(cell.source):
+            return f"{cell.id}-line-{finding.line}"
+    return ""
+
+
+def _cells(cells: list[NotebookNode], results: Mapping[str, Result]) -> Iterator[_Cell]:
+    """All but the lesson's own text. The question above a written answer is kept."""
+    marks = [cell.metadata.get("nbgrader", {}) for cell in cells]
+    by_hand = [bool(mark.get("task") or (mark.get("solution") and mark.get("grade"))) for mark in marks]
+    for number, cell in enumerate(cells):
+        result = results.get(cell.id)
+        title = result.id if result else cell.id if by_hand[number] else ""
+        printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
+        if result and cell.id.endswith("-check"):
+            yield _Cell(cell.id, "", "", "", printed, Report(result).html())
+        elif cell.cell_type == "code":
+            yield _Cell(cell.id, title, "", _highlighted(cell), printed, "")
+        elif any(by_hand[number : number + 2]) or marks[number].get("solution"):
+            is_escaped = cell.source.startswith("<pre>")  # by write_scores
+            text = html.unescape(cell.source[5:].removesuffix("</pre>")) if is_escaped else cell.source
+            yield _Cell(cell.id, title, text, "", "", "")
+
+
+def _highlighted(cell: NotebookNode) -> str:
+    lexer = get_lexer_by_name("cuda" if cpp_cells.parse(cell.source) else "python", stripnl=False)
+    return highlight(cell.source, lexer, HtmlFormatter(linenos="inline", linespans=html.escape(f"{cell.id}-line")))

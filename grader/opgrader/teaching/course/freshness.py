@@ -6,8 +6,8 @@ from enum import Enum
 from typing import Any
 
 from opgrader.teaching.course.assignment import Assignment
-from opgrader.teaching.course.records import Entry, Records
-from opgrader.teaching.course.stamps import read_stamp, stamp_scores, stamp_sources
+from opgrader.teaching.course.records import Entry, Grade, Records
+from opgrader.teaching.course.stamps import Stamp, digest_of_manual, read_stamp, stamp_scores, stamp_sources
 from opgrader.teaching.course.submission import Submission
 
 
@@ -44,6 +44,25 @@ def why_stale(records: Records, one: Submission, entry: Entry) -> Stale | None:
     return next((reason for reason, has_changed in changes.items() if has_changed), None)
 
 
+def to_review(records: Records, one: Submission, entry: Entry) -> list[Grade]:
+    """The manual scores that were given for earlier work, and have been neither changed nor resolved since."""
+    flagged = [grade for grade in entry.grades if grade.is_by_hand and grade.is_flagged]
+    if flagged and (then := read_stamp(records, one)):
+        return [grade for grade in flagged if digest_of_manual(grade) in then.carried]
+    # A written answer is flagged from the start, and a script that scores it may leave it so.
+    return [grade for grade in flagged if grade.automatic is not None]
+
+
+def is_other_work(records: Records, one: Submission, sources: Stamp, scored: Any) -> bool:
+    """Whether the stored result, if any, was of another submission than the one that `scored` is of."""
+    if then := read_stamp(records, one):
+        return then.submission != sources.submission
+    try:
+        return _work_in(json.loads(records.scored(one).read_bytes())) != _work_in(scored)
+    except (OSError, ValueError, KeyError, TypeError):
+        return True
+
+
 def _why_stale_unstamped(records: Records, one: Submission, entry: Entry) -> Stale | None:
     """opbook's first release stored no stamp that can be checked, so the scored notebook stands in for one."""
     try:
@@ -57,8 +76,7 @@ def _why_stale_unstamped(records: Records, one: Submission, entry: Entry) -> Sta
     assignment = Assignment(records.course, one.assignment, why_not=lambda device: "")  # nothing is run
     if _points_by_cell(scored) != _points_by_cell(assignment.released):
         return Stale.RELEASE
-    cells = scored["cells"][1:] if stored["notes"] else scored["cells"]  # the first shows the notes
-    if _texts(cells) != _texts(assignment.read(one).notebook.cells):
+    if _work_in(scored) != _texts(assignment.read(one).notebook.cells):
         return Stale.SUBMISSION
     automatic = sum(points.values())  # on which the penalty was computed, if manual scores came later
     due = {records.penalty_for(one.student, total, entry.seconds_late) for total in (entry.raw_points, automatic)}
@@ -70,6 +88,11 @@ def _why_stale_unstamped(records: Records, one: Submission, entry: Entry) -> Sta
 def _points_by_cell(notebook: Any) -> dict[str, float]:
     marks = (cell["metadata"].get("nbgrader", {}) for cell in notebook["cells"])
     return {mark["grade_id"]: mark["points"] for mark in marks if "points" in mark}
+
+
+def _work_in(scored: Any) -> list[str]:
+    has_notes = bool(scored["metadata"]["opbook"]["notes"])  # which the first cell shows
+    return _texts(scored["cells"][has_notes:])
 
 
 def _texts(cells: Any) -> list[str]:

@@ -27,6 +27,10 @@ class Graded:
     def max_points(self) -> float:
         return sum(result.max_points for result in self.results)
 
+    def by_cell(self) -> dict[str, Result]:
+        """Each result, under the names of its answer's cell and of its check's."""
+        return {result.id.replace(".", "-") + end: result for result in self.results for end in ("", "-check")}
+
     def to_json(self) -> dict[str, Any]:
         return {
             "student": self.student,

@@ -13,61 +13,70 @@ from nbgrader.converters import Autograde, GenerateFeedback
 
 from opgrader.errors import UsageError
 from opgrader.teaching.course import stamps
-from opgrader.teaching.course.create import CONFIG_FILE
-from opgrader.teaching.course.feedback import Renderer
-from opgrader.teaching.course.records import Entry, Records
+from opgrader.teaching.course.feedback import feedback_page
+from opgrader.teaching.course.freshness import Stale, is_other_work, to_review, why_stale
+from opgrader.teaching.course.records import Entry, Grade, Records
 from opgrader.teaching.course.submission import Submission
 
-_FOR_THE_EXCHANGE = ("timestamp.txt", "submission_secret.txt")  # by these, feedback finds its way back
+EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")  # by these, feedback finds its way back
 
 
 class Recorder:
     """Does for a class what nbgrader's last steps of autograde, and its generate_feedback, do.
 
-    Those delete the earlier result first, commit cell by cell, and compile the page's templates for each student.
+    Those delete the earlier result first, and commit cell by cell.
     """
 
     def __init__(self, records: Records, autograde: Autograde | None = None) -> None:
-        """`autograde` is nbgrader's command, if that is what runs. It leaves the feedback to another command."""
-        self._records, self._with_feedback = records, autograde is None
+        """`autograde` is nbgrader's command, if that is what runs."""
         quiet = logging.Logger("nbgrader", logging.CRITICAL)
         options = {"coursedir": records.directory, "config": records.config, "log": quiet}
+        self._records = records
         self._autograde, self._feedback = autograde or Autograde(**options), GenerateFeedback(**options)
-        self._renderer = Renderer(self._feedback)
 
     def record(self, one: Submission, scored: NotebookNode, sources: stamps.Stamp, new_scores: bool = True) -> None:
-        """All that can fail for want of room comes before anything is replaced, and the stamp is replaced last.
-
-        Saving the same scores again would have Formgrader ask for each manual score to be reviewed.
-        """
+        """All that can fail for want of room comes before anything is replaced, and the stamp is replaced last."""
         records, entry = self._records, self._entry_for(one, scored)
         scored.metadata.opbook["stamped"] = True  # so that it is never taken for a result from before stamps
         notebook, page, stamp = records.scored(one), records.page(one), stamps.stamp_file(records, one)
-        folders = [notebook.parent, page.parent] if self._with_feedback else [notebook.parent]
+        if new_scores and is_other_work(records, one, sources, scored):
+            carried = [grade for grade in entry.grades if grade.is_by_hand]
+        else:
+            carried = to_review(records, one, entry)
+        sources = replace(sources, carried=list(map(stamps.digest_of_manual, carried)))
         try:
             drafted = _draft_folder(one, notebook, nbformat.writes(scored) + "\n")
             new = stamps.stamp_scores(sources, records, one, entry, drafted)
-            if self._with_feedback:
-                comments = _automatic_comments(scored) | self._comments(one)
-                drafted = _draft_folder(one, page, self._renderer.render(one, scored, entry, comments))
-                new = replace(new, feedback=self.feedback_digest(one, entry, drafted))
-            _draft(stamp).write_bytes(new.to_bytes())
-            self._commit(one, scored, entry, new_scores)
-            for path in folders:
-                _remove(path)
-                _draft(path).rename(path)
+            drafted = _draft_folder(one, page, feedback_page(scored, entry, self._comments(one)))
+            _draft(stamp).write_bytes(replace(new, feedback=self.feedback_digest(one, entry, drafted)).to_bytes())
+            self._commit(one, scored, entry, new_scores, carried)
+            _swap_in(notebook.parent)
+            _swap_in(page.parent)
             _draft(stamp).replace(stamp)
         finally:
             records.gradebook.db.rollback()
-            for path in (*folders, stamp):
+            for path in (notebook.parent, page.parent, stamp):
                 _remove(_draft(path))
         self._autograde.set_permissions(one.assignment, one.student)
-        if self._with_feedback:
+        self._feedback.set_permissions(one.assignment, one.student)
+
+    def renew_feedback(self, one: Submission) -> None:
+        """With the manual scores, comments and late penalty as they are now. Raises UsageError for a stale score."""
+        records = self._records
+        stale, then = why_stale(records, one, entry := records.entry(one)), stamps.read_stamp(records, one)
+        if stale and not (then and stale is Stale.LATENESS):
+            raise UsageError(f"{stale.value}.")
+        scored = nbformat.read(records.scored(one), 4)
+        if then:
+            self.record(one, scored, then, new_scores=False)
+        else:
+            _draft_folder(one, records.page(one), feedback_page(scored, entry, self._comments(one)))
+            _swap_in(records.page(one).parent)
             self._feedback.set_permissions(one.assignment, one.student)
 
     def feedback_digest(self, one: Submission, entry: Entry, page: Path) -> str:
         manual = [(grade.cell, grade.manual, grade.extra_credit) for grade in entry.grades]
-        files = [page, self._records.course.root / CONFIG_FILE, *_exchange_files(one)]
+        files = [page, *_exchange_files(one)]
         return stamps.digest(manual, entry.late_penalty, self._comments(one), [*map(stamps.content, files)])
 
     def _entry_for(self, one: Submission, scored: NotebookNode) -> Entry:
@@ -87,15 +96,17 @@ class Recorder:
         entry = replace(entry, grades=grades, time=one.timestamp())
         return replace(entry, late_penalty=records.penalty_for(one.student, entry.raw_points, entry.seconds_late))
 
-    def _commit(self, one: Submission, scored: NotebookNode, entry: Entry, new_scores: bool) -> None:
+    def _commit(
+        self, one: Submission, scored: NotebookNode, entry: Entry, new_scores: bool, carried: list[Grade]
+    ) -> None:
         gradebook = self._records.gradebook
         stored = gradebook.find_submission_notebook(one.assignment, one.assignment, one.student)
         stored.assignment.timestamp, stored.late_submission_penalty = entry.time, entry.late_penalty or None
         if new_scores:
-            automatic = {grade.cell: grade.automatic for grade in entry.grades}
+            grades = {grade.cell: grade for grade in entry.grades}
             for row, cell in self._rows(one, api.Grade):
-                row.auto_score = automatic[cell]
-                row.needs_manual_grade = row.manual_score is not None or row.auto_score is None
+                row.auto_score = (grade := grades[cell]).automatic
+                row.needs_manual_grade = grade in carried or grade.points is None
             remarks = _automatic_comments(scored)
             for row, cell in self._rows(one, api.Comment):
                 row.auto_comment = remarks.get(cell)
@@ -103,8 +114,7 @@ class Recorder:
 
     def _comments(self, one: Submission) -> dict[str, str]:
         """The instructor's, by cell."""
-        comments = {cell: row.manual_comment for row, cell in self._rows(one, api.Comment)}
-        return {cell: text for cell, text in comments.items() if text is not None}
+        return self._records.comments(one.assignment, one.student)[one.student]
 
     def _rows(self, one: Submission, table: Any) -> list[Any]:
         """A submission's grades or comments, each with the name of its cell."""
@@ -127,7 +137,7 @@ def _automatic_comments(scored: NotebookNode) -> dict[str, str]:
 
 
 def _exchange_files(one: Submission) -> list[Path]:
-    return [path for name in _FOR_THE_EXCHANGE if one.holds(path := one.folder / name)]
+    return [path for name in EXCHANGE_FILES if one.holds(path := one.folder / name)]
 
 
 def _draft(path: Path) -> Path:
@@ -142,6 +152,11 @@ def _draft_folder(one: Submission, file: Path, text: str) -> Path:
         shutil.copyfile(path, folder / path.name)
     (folder / file.name).write_bytes(text.encode())
     return folder / file.name
+
+
+def _swap_in(folder: Path) -> None:
+    _remove(folder)
+    _draft(folder).rename(folder)
 
 
 def _remove(path: Path) -> None:

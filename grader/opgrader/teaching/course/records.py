@@ -30,6 +30,11 @@ class Grade:
     manual: float | None
     extra_credit: float | None
     max_points: float
+    is_flagged: bool = False  # as "needs manual grading", in Formgrader
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self.manual is not None or bool(self.extra_credit)
 
     @property
     def points(self) -> float | None:
@@ -93,6 +98,7 @@ class Records:
             self.gradebook.db.query(submitted.student_id, submitted.timestamp, submitted.extension)
             .add_columns(api.Assignment.duedate, api.SubmittedNotebook.late_submission_penalty, api.BaseCell.name)
             .add_columns(grade.auto_score, grade.manual_score, grade.extra_credit, grade.max_score)
+            .add_columns(grade.needs_manual_grade)
             .select_from(grade)
             .join(api.BaseCell, grade.cell_id == api.BaseCell.id)
             .join(api.SubmittedNotebook, grade.notebook_id == api.SubmittedNotebook.id)
@@ -109,6 +115,24 @@ class Records:
             name: Entry(tuple(own), time, due and due + (extension or timedelta()), penalty or 0.0)
             for (name, time, extension, due, penalty), own in grades.items()
         }
+
+    def comments(self, assignment: str, student: str | None = None) -> dict[str, dict[str, str]]:
+        """The instructor's, by student and then by cell."""
+        submitted, comment = api.SubmittedAssignment, api.Comment
+        query = (
+            self.gradebook.db.query(submitted.student_id, api.BaseCell.name, comment.manual_comment)
+            .select_from(comment)
+            .join(api.BaseCell, comment.cell_id == api.BaseCell.id)
+            .join(api.SubmittedNotebook, comment.notebook_id == api.SubmittedNotebook.id)
+            .join(submitted)
+            .join(api.Assignment)
+            .filter(api.Assignment.name == assignment, comment.manual_comment != "")
+            .order_by(api.BaseCell.name)
+        )
+        comments: dict[str, dict[str, str]] = defaultdict(dict)
+        for name, cell, text in query if student is None else query.filter(submitted.student_id == student):
+            comments[name][cell] = text
+        return comments
 
     def penalty_for(self, student: str, points: float, seconds_late: float) -> float:
         """What the course's late policy takes from a score."""

@@ -4,12 +4,13 @@ import codecs
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from opgrader.environment import build_id
 from opgrader.teaching.course.assignment import Assignment
-from opgrader.teaching.course.records import Entry, Records
+from opgrader.teaching.course.records import Entry, Grade, Records
 from opgrader.teaching.course.submission import Submission, Work
 
 _FORMAT = 2
@@ -26,6 +27,7 @@ class Stamp:
     lateness: str = ""
     run: str = ""  # see `digest_of`
     feedback: str = ""  # the page, and all else that it shows
+    carried: Sequence[str] = ()  # the manual scores that were given for earlier work, by `digest_of_manual`
 
     def to_bytes(self) -> bytes:
         return json.dumps({"format": _FORMAT, **vars(self)}, indent=1).encode()
@@ -73,6 +75,10 @@ def digest_of(assignment: Assignment, work: Work) -> str:
     settings = build_id(), course.seed, course.device, assignment.devices, astuple(course.limits), bool(course.sandbox)
     cells = [cell.source for cell in work.notebook.cells]
     return digest(settings, content(assignment.path), cells, work.notebook.metadata.opbook, work.files)
+
+
+def digest_of_manual(grade: Grade) -> str:
+    return digest(grade.cell, grade.manual, grade.extra_credit)
 
 
 def content(path: Path) -> str:

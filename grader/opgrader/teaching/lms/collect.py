@@ -16,6 +16,7 @@ from opgrader.teaching.course.settings import Course
 from opgrader.teaching.lms import store
 from opgrader.teaching.lms.archive import open_download
 from opgrader.teaching.lms.naming import Owner, Upload, sort_out
+from opgrader.teaching.lms.owners import question_about, read_roster, student_ids
 from opgrader.teaching.lms.times import Time
 from opgrader.teaching.lms.unpack import unpack
 from opgrader.terminal import printable
@@ -39,45 +40,36 @@ class Collection:
     warnings: list[str]
 
 
-def collect(course: Course, source: Path, assignment: str, times: list[Time]) -> Collection:
+def collect(course: Course, source: Path, assignment: str, times: list[Time], roster: Path | None) -> Collection:
     submitted = course.root / "submitted"
     if source.is_dir() and (submitted.is_relative_to(source.resolve()) or source.resolve().is_relative_to(submitted)):
         raise UsageError(f"{source} overlaps the course's own submitted/. Give the download's folder.")
     with open_download(source) as entries, open_records(course) as records, alone_in(records):
         gradebook = records.gradebook
         due = gradebook.find_assignment(assignment).duedate
-        uploads, strays = sort_out(entries, source.stem)
+        uploads, strays = sort_out(entries, source.stem, read_roster(gradebook, roster))
         if not uploads:
             raise UsageError(f"{source} has no student's files. {_NAMINGS}")
-        students = _students(uploads, gradebook, submitted, assignment)
+        students = student_ids(uploads, gradebook, submitted, assignment, times)
         rows = [_row_for(upload.owner, student, times) for upload, student in zip(uploads, students, strict=True)]
-        uses = Counter(student.casefold() for student in students)
+        uses = Counter(
+            student.casefold() for upload, student in zip(uploads, students, strict=True) if not upload.rivals
+        )
         done = []
         for upload, student, row in zip(uploads, students, rows, strict=True):
             try:
+                if upload.rivals:
+                    raise UsageError(question_about(upload))
                 if uses[student.casefold()] > 1:
                     raise UsageError(f"{upload.owner.name!r} would share its folder with another upload. Rename one.")
                 done.append(_collect_one(course, gradebook, assignment, upload, student, row))
-            except (UsageError, OSError) as error:
+            except Exception as error:  # one upload never stops the others
+                gradebook.db.rollback()
+                why = error if isinstance(error, UsageError | OSError) else f"{type(error).__name__}: {error}."
                 kept = " The earlier submission stays." if (submitted / student / assignment).is_dir() else ""
-                done.append(Collected(student, notes=[f"{error}{kept}"]))
+                done.append(Collected(student, notes=[f"{why}{kept}"]))
     unmatched = [time for time in times if time.utc and time not in rows]
     return Collection(done, [entry.path for entry in strays], _warnings(done, unmatched, assignment, due))
-
-
-def _students(uploads: list[Upload], gradebook: Gradebook, submitted: Path, assignment: str) -> list[str]:
-    """A student whom the gradebook knows by number keeps that id, even under a new name."""
-    known: dict[str, list[str]] = {}
-    for student in gradebook.students:
-        known.setdefault(student.lms_user_id, []).append(student.id)
-    numbers = Counter(upload.owner.number for upload in uploads)
-    students = []
-    for owner in (upload.owner for upload in uploads):
-        ids = known.get(owner.lms_user_id, []) if owner.number and numbers[owner.number] == 1 else []
-        if owner.system == "Moodle":  # its numbers hold for one assignment only
-            ids = [one for one in ids if (submitted / one / assignment).is_dir()]
-        students.append(ids[0] if len(ids) == 1 else owner.student)
-    return students
 
 
 def _row_for(owner: Owner, student: str, times: list[Time]) -> Time | None:
@@ -97,6 +89,8 @@ def _collect_one(
         receipt = store.receipt_for(unpacked, upload.attachments)
         _enrol(gradebook, student, upload.owner, row)
         labels = [*notes, store.LATE_NOTE] if upload.marked_late else notes
+        if upload.owner.system == "Moodle" and student != upload.owner.student:
+            store.write(unpacked / store.PARTICIPANT, f"{upload.owner.lms_user_id}\n{upload.owner.name}")
         change = store.store(unpacked, receipt, row.utc if row else None, labels, course.root, student)
     time, due = store.time_in(folder), gradebook.find_assignment(assignment).duedate
     with suppress(MissingEntry):
@@ -120,6 +114,8 @@ def _collect_one(
 
 def _enrol(gradebook: Gradebook, student: str, owner: Owner, row: Time | None) -> None:
     """Keeps what `export` will find the student's row by."""
+    if owner.system == "Moodle" and student != owner.student:  # the gradebook knows them already
+        owner = Owner("", "")
     facts = {
         "lms_user_id": owner.lms_user_id,
         "last_name": owner.name if owner.system == "Moodle" else "",

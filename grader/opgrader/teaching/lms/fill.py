@@ -1,5 +1,6 @@
 """Puts scores into a gradebook file from Canvas or Moodle. A score that has no sure row stays out."""
 
+import html
 import math
 import re
 from collections import Counter, defaultdict
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 
 from opgrader.errors import UsageError
 from opgrader.teaching.lms.layouts import BY_NAME, Key, Layout
+from opgrader.teaching.lms.plain import as_text
 from opgrader.teaching.lms.scores import Score
 from opgrader.teaching.lms.sheet import tidy
 
@@ -42,6 +44,14 @@ def fill(layout: Layout, scores: list[Score], out_of: float | None) -> Filled:
                 filled.remarks.append(f"{where} had {before}, and now has {text}.")
             if layout.capped and points > (out_of or most):
                 filled.problems.append(f"{where} has {text}. Moodle ignores a grade above the maximum.")
+            if score.remarks and layout.feedback is not None:
+                # Moodle shows this column as HTML.
+                comments = as_text(re.sub(r"\r?\n", "<br>", html.escape("\n".join(score.remarks), quote=False)))
+                if line.row[layout.feedback] not in ("", comments.strip()):
+                    filled.remarks.append(f"{where} had other feedback, and now has the gradebook's comments.")
+                layout.sheet.put(line.row, layout.feedback, comments)
+    if layout.feedback is None and any(score.comments for score in scores):
+        filled.remarks.append(f"{layout.sheet.name} has no column for comments. They are on the feedback pages.")
     if not any(line.maximum for line in layout.lines):
         filled.remarks.append(f"{layout.sheet.name} states no maximum. The scores are out of {out_of or most:g}.")
     return filled

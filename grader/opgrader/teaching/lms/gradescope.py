@@ -28,27 +28,34 @@ def results_files(records: Records, scores: list[Score], output: Path) -> dict[P
 
 def _results(records: Records, score: Score) -> dict[str, Any]:
     graded, _ = read_graded(records, records.submission(score.assignment, score.student.id))
-    by_cell = {f"{result.id.replace('.', '-', 1)}-check": result for result in graded.results}
+    by_cell = graded.by_cell()
     order = {cell: place for place, cell in enumerate(by_cell)}
     grades = sorted(score.grades, key=lambda grade: order.get(grade.cell, len(order)))
     lines = [f"{score.assignment}: {score.points:g} of {score.max_points:g} points."]
     if score.late_penalty:
         lines.append(f"That is after a late penalty of {score.late_penalty:g}.")
+    comments = dict(score.comments)
+    tests = [
+        _test(grade, by_cell.get(grade.cell), comments.pop(grade.cell.removesuffix("-check"), "")) for grade in grades
+    ]
+    lines += [f"Comment on {cell}: {text}" for cell, text in comments.items()]
     return {
         "score": score.points,  # overrides the sum of the tests, which lacks the penalty
         "output": "\n".join([*lines, *graded.notes]),
         "output_format": "text",  # the default here is a kind of HTML, and notes quote students
-        "tests": [_test(grade, by_cell.get(grade.cell)) for grade in grades],
+        "tests": tests,
     }
 
 
-def _test(grade: Grade, result: Result | None) -> dict[str, Any]:
+def _test(grade: Grade, result: Result | None, comment: str) -> dict[str, Any]:
     points = round(grade.points or 0.0, 6)
     lines = [Report(result).text()] if result else []
     if grade.points is None:
         lines.append("This has not been marked yet.")
     elif result and points != result.points:
         lines.append(f"The instructor changed the score to {points:g}.")
+    if comment:
+        lines.append(f"Comment: {comment}")
     return {
         "name": result.id if result else grade.cell,
         "score": points,

@@ -37,6 +37,7 @@ class Layout:
     lines: list[Line]
     keys_of: Callable[[Student], set[Key]]
     capped: bool = False  # whether a score above the maximum is ignored on upload
+    feedback: int | None = None  # the column for comments
 
 
 def read_layout(path: Path, assignment: str, column: str | None) -> Layout:
@@ -85,10 +86,10 @@ def _worksheet(sheet: Sheet, _assignment: str, wanted: str | None) -> Layout:
         if not student.from_moodle:
             return _accounts_of(student)
         # A team's folder has the team's number, which may also be some participant's. Blind marking hides names.
-        blind = letters(student.last_name) == "participant" or name is None
-        return {("participant", tidy(student.lms_user_id) + "/" + letters("" if blind else student.last_name))}
+        blind = letters(student.moodle_name) == "participant" or name is None
+        return {("participant", tidy(student.lms_user_id) + "/" + letters("" if blind else student.moodle_name))}
 
-    return Layout(sheet, column, lines, keys_of, capped=True)
+    return Layout(sheet, column, lines, keys_of, capped=True, feedback=sheet.column("feedback comments"))
 
 
 def _moodle(sheet: Sheet, assignment: str, wanted: str | None) -> Layout:
@@ -101,10 +102,11 @@ def _moodle(sheet: Sheet, assignment: str, wanted: str | None) -> Layout:
 
     def keys_of(student: Student) -> set[Key]:
         # This file has no participant numbers, and a download has nothing else but Moodle's own full name.
-        by_name = student.from_moodle and not student.email and letters(student.last_name)
-        return {(BY_NAME, letters(student.last_name))} if by_name else _accounts_of(student)
+        by_name = student.from_moodle and not student.email and letters(student.moodle_name)
+        return {(BY_NAME, letters(student.moodle_name))} if by_name else _accounts_of(student)
 
-    return Layout(sheet, column, lines, keys_of)
+    feedback = sheet.column(tidy(sheet.header.values[column]).removesuffix("(real)") + "(feedback)")
+    return Layout(sheet, column, lines, keys_of, feedback=feedback)
 
 
 def _accounts(sheet: Sheet, row: Row) -> set[Key]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal
@@ -12,11 +12,13 @@ from opgrader.teaching.lms.archive import Entry
 
 PARTICIPANT = "Participant "
 
-# NAME_[LATE_]USER_ATTACHMENT_FILE. Like Canvas, this takes the first number for the user's.
+# NAME_[LATE_]USER_ATTACHMENT_FILE, from after the name. A name or a file may have numbers of its own.
 _CANVAS = re.compile(
-    r"(?:(?P<name>(?!LATE_|anon_)[^A-Z\s.]*?)_)??(?:(?P<late>LATE|late)_)?"
-    r"(?(name)(?P<number>\d+)|(?P<anonymous>anon_[A-Za-z0-9]+))_"
-    r"(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<page>(?:text|link)\.html))"
+    r"(?:(?P<late>LATE|late)_)?(?P<number>\d+)_(?:(?P<attachment>\d+)_(?P<file>.+)|(?:text|link)\.html)"
+)
+_CANVAS_NAME = re.compile(r"(?!anon_)[^A-Z\s.]*")
+_ANONYMOUS = re.compile(
+    r"(?:(?P<late>LATE|late)_)?(?P<name>anon_[A-Za-z0-9]+)_(?:(?P<attachment>\d+)_(?P<file>.+)|(?:text|link)\.html)"
 )
 # NAME_PARTICIPANT_assignsubmission_PLUGIN, as a folder or before a file's name. Moodle takes _ out of names.
 _MOODLE = re.compile(r"(?P<name>.*?)(?:_(?P<number>\d+))?_assignsubmission_[a-z0-9]+(?:_(?P<file>.*))?")
@@ -49,6 +51,25 @@ class Upload:
     entries: list[Entry] = field(default_factory=list)  # by the student's own names, the newest first
     attachments: list[int] = field(default_factory=list)
     marked_late: bool = False
+    rivals: tuple[Owner, ...] = ()  # whose else its name could say that it is
+
+
+@dataclass(frozen=True)
+class Roster:
+    """What settles a Canvas name that can be read in two ways."""
+
+    names: Mapping[str, str] = field(default_factory=dict)  # by Canvas's number
+    is_whole: bool = False  # so nobody else is in the course
+    students: Collection[str] = ()  # the gradebook's ids
+
+    def fitting(self, owners: list[Owner]) -> list[Owner]:
+        if self.is_whole:
+            owners = [owner for owner in owners if owner.number in self.names] or owners
+        # Canvas writes the last name first, and a roster may not.
+        named = [
+            o for o in owners if o.name and sorted(letters(o.name)) == sorted(letters(self.names.get(o.number, "")))
+        ]
+        return named or [owner for owner in owners if owner.student in self.students] or owners
 
 
 @dataclass(frozen=True)
@@ -57,6 +78,7 @@ class _Claim:
     entry: Entry
     attachment: int = 0
     late: bool = False
+    rivals: tuple[Owner, ...] = ()
 
 
 def safe_name(name: str) -> str:
@@ -69,14 +91,15 @@ def letters(name: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKC", name).casefold() if unicodedata.category(c)[0] in "LMN")
 
 
-def sort_out(entries: list[Entry], download_name: str) -> tuple[list[Upload], list[Entry]]:
+def sort_out(entries: list[Entry], download_name: str, roster: Roster) -> tuple[list[Upload], list[Entry]]:
     """Each student's upload, and the files that are nobody's."""
     entries = _unwrapped(entries, download_name)
-    claim = _naming(entries) or _plain
-    claims = [None if ".." in entry.parts else claim(entry) for entry in entries]
+    system = _system_of(entries)
+    claims = [None if ".." in entry.parts else _claim(entry, system, roster) for entry in entries]
+    sure = {one.owner for one in claims if one and not one.rivals}
     uploads: dict[Owner, Upload] = {}
     for one in sorted(filter(None, claims), key=lambda one: -one.attachment):
-        upload = uploads.setdefault(one.owner, Upload(one.owner))
+        upload = uploads.setdefault(one.owner, Upload(one.owner, rivals=() if one.owner in sure else one.rivals))
         upload.entries.append(one.entry)
         upload.attachments.append(one.attachment)
         upload.marked_late |= one.late
@@ -87,33 +110,52 @@ def sort_out(entries: list[Entry], download_name: str) -> tuple[list[Upload], li
 def _unwrapped(entries: list[Entry], download_name: str) -> list[Entry]:
     """Without the one folder that holds everything, unless that may be a student's."""
     tops = {entry.parts[0] for entry in entries}
-    if len(tops) != 1 or any(len(entry.parts) == 1 for entry in entries) or _naming(entries):
+    if len(tops) != 1 or any(len(entry.parts) == 1 for entry in entries) or _system_of(entries):
         return entries
     inner = [replace(entry, parts=entry.parts[1:]) for entry in entries]
     wrappers = {download_name.lower(), "submissions", "submitted", *ASSIGNMENTS}
-    return _unwrapped(inner, "") if _naming(inner) or tops.pop().lower() in wrappers else entries
+    return _unwrapped(inner, "") if _system_of(inner) or tops.pop().lower() in wrappers else entries
 
 
-def _naming(entries: list[Entry]) -> Callable[[Entry], _Claim | None] | None:
-    if any(map(_moodle, entries)):
-        return _moodle
-    # Among files that people named, one may look like Canvas's by chance.
-    canvas = {entry.parts[0] for entry in entries if _canvas(entry)}
-    others = {entry.parts[0] for entry in entries if _plain(entry)} - canvas
-    return _canvas if canvas and len(canvas) >= len(others) else None
+def _system_of(entries: list[Entry]) -> str:
+    """The one that names most of the owners, or "". Among files that people named, one may look like its by chance."""
+    owners: dict[str, set[Owner]] = {"Canvas": set(), "Moodle": set(), "": set()}
+    for entry in entries:
+        if claim := _moodle(entry) or next(_canvas(entry), None) or _plain(entry):
+            owners[claim.owner.system].add(claim.owner)
+    return max(owners, key=lambda system: len(owners[system])) if any(owners.values()) else ""
 
 
-def _canvas(entry: Entry) -> _Claim | None:
-    if not (match := _CANVAS.fullmatch(entry.parts[0])):
+def _claim(entry: Entry, system: str, roster: Roster) -> _Claim | None:
+    if claim := _moodle(entry):
+        return claim
+    if system != "Canvas":
+        return None if system else _plain(entry)
+    claims = {claim.owner: claim for claim in _canvas(entry)}
+    if not (owners := roster.fitting(list(claims))):
         return None
-    owner = Owner("Canvas", match["anonymous"] or match["name"] or "", match["number"] or "")
-    own = replace(entry, parts=(match["file"] or match["page"], *entry.parts[1:]))
-    return _Claim(owner, own, int(match["attachment"] or 0), bool(match["late"]))
+    return replace(claims[owners[0]], rivals=tuple(owners[1:]))
+
+
+def _canvas(entry: Entry) -> Iterator[_Claim]:
+    """Each way to read its name, with the shortest owner first."""
+    top = entry.parts[0]
+    readings = [(Owner("Canvas", match["name"]), match)] if (match := _ANONYMOUS.fullmatch(top)) else []
+    for end in (found.start() for found in re.finditer("_", top)):
+        if _CANVAS_NAME.fullmatch(top, 0, end) and (match := _CANVAS.fullmatch(top, end + 1)):
+            readings.append((Owner("Canvas", top[:end], match["number"]), match))
+            if match["late"]:  # it can only stand after the name
+                break
+    for owner, match in readings:
+        own = replace(entry, parts=(match["file"] or top.rpartition("_")[2], *entry.parts[1:]))
+        yield _Claim(owner, own, int(match["attachment"] or 0), bool(match["late"]))
 
 
 def _moodle(entry: Entry) -> _Claim | None:
     if not (match := _MOODLE.fullmatch(entry.parts[0])):
         return None
+    if any("_assignsubmission_" in claim.entry.parts[0] for claim in _canvas(entry)):
+        return None  # those words come after Canvas's own, so they are the student's
     parts = tuple(filter(None, (match["file"], *entry.parts[1:]))) or entry.parts
     return _Claim(Owner("Moodle", match["name"], match["number"] or ""), replace(entry, parts=parts))
 

@@ -1,11 +1,12 @@
 """Final scores from the gradebook, with manual scores, extra credit and late penalties."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from opgrader.errors import UsageError
-from opgrader.teaching.course.freshness import why_stale
+from opgrader.teaching.course.freshness import to_review, why_stale
 from opgrader.teaching.course.records import Entry, Grade, Records
 from opgrader.teaching.course.submission import find_submissions
 from opgrader.teaching.lms import store
@@ -18,7 +19,8 @@ class Student:
     last_name: str = ""
     first_name: str = ""
     email: str = ""
-    lms_user_id: str = ""
+    lms_user_id: str = ""  # for Moodle, in one assignment
+    moodle_name: str = ""
 
     @property
     def from_moodle(self) -> bool:
@@ -36,6 +38,17 @@ class Score:
     grades: tuple[Grade, ...] = ()
     note: str = ""  # why there is no result, or why it may not be final
     is_submitted: bool = True
+    needs_review: bool = False  # a manual score was given for earlier work
+    comments: Mapping[str, str] = field(default_factory=dict)  # the instructor's, by cell
+
+    @property
+    def remarks(self) -> list[str]:
+        """Each comment, after the name of its task."""
+        checks = {grade.cell for grade in self.grades}
+        return [
+            f"{cell.replace('-', '.', 1) if f'{cell}-check' in checks else cell}: {text}"
+            for cell, text in self.comments.items()
+        ]
 
     @property
     def points(self) -> float | None:
@@ -54,25 +67,29 @@ def read_scores(records: Records, assignment: str | None) -> list[Score]:
     students = {one.id: _student(one) for one in gradebook.students}
     for listed in [gradebook.find_assignment(assignment)] if assignment else gradebook.assignments:
         title, most = listed.name, listed.max_score
-        entries = records.entries(title)
+        entries, comments = records.entries(title), records.comments(title)
         submitters = {one.student for one in find_submissions(records.course.root, title)[0]} | entries.keys()
-        # Moodle gives a student a new number, and so a new id here, in each assignment.
+        # Without an email address to join them, a Moodle student has another id in each assignment.
         absent = {one.id for one in students.values() if not one.from_moodle} if submitters else set()
         for name in sorted(submitters | absent):
             blank = Score(students.get(name, Student(name)), title, most)
             if name in submitters:
-                scores.append(_score(records, blank, entries.get(name, Entry())))
+                scores.append(_score(records, blank, entries.get(name, Entry()), comments[name]))
             else:
                 scores.append(replace(blank, note="nothing was submitted", is_submitted=False))
     return scores
 
 
 def _student(entry: Any) -> Student:
-    return Student(entry.id, entry.last_name or "", entry.first_name or "", entry.email or "", entry.lms_user_id or "")
+    last, first, email, number = entry.last_name, entry.first_name, entry.email, entry.lms_user_id
+    return Student(entry.id, last or "", first or "", email or "", number or "", moodle_name=last or "")
 
 
-def _score(records: Records, blank: Score, entry: Entry) -> Score:
+def _score(records: Records, blank: Score, entry: Entry, comments: Mapping[str, str]) -> Score:
     one = records.submission(blank.assignment, blank.student.id)
+    number, _, name = store.read(one.folder, store.PARTICIPANT).partition("\n")
+    if number:
+        blank = replace(blank, student=replace(blank.student, lms_user_id=number, moodle_name=name))
     try:
         if stale := why_stale(records, one, entry):
             return replace(blank, note=stale.value)
@@ -81,6 +98,11 @@ def _score(records: Records, blank: Score, entry: Entry) -> Score:
     doubts = []
     if waiting := [grade.cell for grade in entry.grades if grade.points is None]:
         doubts.append(f"no score has been given for {', '.join(waiting)}")
+    if earlier := [grade.cell for grade in to_review(records, one, entry)]:
+        doubts.append(
+            f"it was graded anew after the manual score for {', '.join(earlier)} was given. "
+            "Look at that in Formgrader, and change it or press Resolve"
+        )
     if not entry.time and store.LATE_NOTE in store.read(one.folder, store.NOTES):
         doubts.append("Canvas marks it as late, but with no time it has no late penalty")
     return replace(
@@ -89,5 +111,7 @@ def _score(records: Records, blank: Score, entry: Entry) -> Score:
         late_penalty=round(entry.late_penalty, 6),
         time=entry.time,
         grades=entry.grades,
+        comments=comments,
         note="; ".join(doubts),
+        needs_review=bool(earlier),
     )

@@ -61,13 +61,15 @@ class Sheet:
                 return titles.index(name)
         return None
 
-    def put(self, row: Row, column: int, number: str) -> None:
+    def put(self, row: Row, column: int, text: str) -> None:
         row.cells += [""] * (column + 1 - len(row.cells))
-        quoted = self.separator in number or row.cells[column].startswith('"')
-        row.cells[column] = f'"{number}"' if quoted else number
+        quoted = {*text} & {self.separator, *' "\r\n'} or row.cells[column].startswith('"')
+        row.cells[column] = '"' + text.replace('"', '""') + '"' if quoted else text
 
     def to_bytes(self) -> bytes:
-        return (self.bom + "".join(self.separator.join(row.cells) + row.ending for row in self.everything)).encode()
+        return (self.bom + "".join(self.separator.join(row.cells) + row.ending for row in self.everything)).encode(
+            errors="replace"
+        )
 
 
 def read_sheet(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Sheet:

@@ -15,6 +15,7 @@ SHELF = "replaced"
 TIMESTAMP = "timestamp.txt"
 NOTES = "notes.txt"
 RECEIPT = ".collected"  # which upload a folder came from, even once the instructor has mended its notebook
+PARTICIPANT = ".participant"  # Moodle's number and name in this assignment, for a student whose id is from another
 LATE_NOTE = "Canvas marks this as late, but does not say by how much. It has no late penalty until a time is given."
 
 Change = Literal["new", "replaced", "updated", "unchanged", "older"]
@@ -49,7 +50,7 @@ def store(unpacked: Path, receipt: str, time: datetime | None, notes: list[str],
         return "older"
     else:
         change = "replaced"
-    _write(unpacked / RECEIPT, receipt)
+    write(unpacked / RECEIPT, receipt)
     _label(unpacked, time, notes)
     number = next(n for n in count(1) if not (shelf / f"{n}").exists() and not (shelf / f"{n}-autograded").exists())
     # The scored notebook goes too, so that its result is never taken for the new upload's.
@@ -75,19 +76,19 @@ def _label(folder: Path, time: datetime | None, notes: list[str]) -> bool:
     """Whether anything had to be written."""
     changed = False
     if time and time != time_in(folder):
-        _write(folder / TIMESTAMP, f"{time:%Y-%m-%d %H:%M:%S.%f} UTC")
+        write(folder / TIMESTAMP, f"{time:%Y-%m-%d %H:%M:%S.%f} UTC")
         changed = True
     present = read(folder, NOTES).splitlines()
     lines = [*dict.fromkeys([*present, *notes])]  # the instructor may have added some
     if time or LATE_NOTE not in notes:
         lines = [line for line in lines if line != LATE_NOTE]
     if lines != present:
-        _write(folder / NOTES, "".join(f"{line}\n" for line in lines))
+        write(folder / NOTES, "".join(f"{line}\n" for line in lines))
         changed = True
     return changed
 
 
-def _write(path: Path, text: str) -> None:
+def write(path: Path, text: str) -> None:
     draft = path.with_name(".draft")
     draft.write_text(text, encoding="utf-8", newline="\n")
     draft.replace(path)

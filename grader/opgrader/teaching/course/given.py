@@ -1,0 +1,40 @@
+"""The cells that an assignment gives its students. One that fails is the course's trouble, and costs them nothing."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from nbformat import NotebookNode
+
+from opbook.core.errors import Trouble
+from opbook.devices import languages
+from opgrader.execution.job import Released
+from opgrader.judging.results import Result
+from opgrader.notebooks import cpp_cells, lessons
+from opgrader.notebooks.answers import files_in, read
+
+
+class Given:
+    """Only what differs from opbook's own lesson is looked at."""
+
+    def __init__(self, released: NotebookNode, assignment: str, folder: Path) -> None:
+        code = [cell for cell in lessons.without_demos(released).cells if cell.cell_type == "code"]
+        given = [cell for cell in code if not cell.metadata.get("nbgrader", {}).get("solution")]
+        usual = {cell.source for cell in lessons.blank(assignment).cells}
+        self._edited = [cell for cell in given if cell.source not in usual]
+        self.to_run: Released | None = None
+        if not all(cpp_cells.parse(cell.source) for cell in self._edited):
+            # A C++ cell is built with the answers that include it, and a check's cell is never run.
+            python = tuple((cell.id, cell.source) for cell in given if not cpp_cells.parse(cell.source))
+            answers = read(NotebookNode(cells=[cell for cell in code if cell not in given])).main.names
+            kept = map(cpp_cells.variable, languages().values())
+            self.to_run = Released(python, tuple(files_in(folder).items()), frozenset([*answers, *kept]))
+
+    def require_sound(self, results: Iterable[Result]) -> None:
+        """Raises Trouble if an answer was refused for a line that the instructor wrote."""
+        for finding in (finding for result in results for finding in result.findings):
+            for cell in self._edited:
+                if finding.kind in ("compile", "forbidden") and finding.is_in(cell.source):
+                    raise Trouble(
+                        f"line {finding.line} of the released cell {cell.id} fails: {finding.message}. "
+                        "Mend it in source/, and generate the assignment again"
+                    )
