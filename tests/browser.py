@@ -124,4 +124,5 @@ class Lab:
 
     def menu(self, *names):
         for name in names:
-            self.page.get_by_role("menuitem", name=name).first.click()
+            labels = self.page.locator(".lm-MenuBar-itemLabel, .lm-Menu-itemLabel")
+            labels.get_by_text(name, exact=True).last.click()

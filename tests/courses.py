@@ -5,7 +5,6 @@ import re
 import nbformat
 from nbformat import v4
 from nbgrader.api import Gradebook
-from nbgrader.converters import Autograde
 
 from commands import opbook_json, run
 from opgrader import catalog
@@ -35,7 +34,7 @@ def submit(course, student, notebook, name=None, assignment=A):
 def store(course, assignment, notebooks, results):
     """Submits these notebooks, by student, and stores the same made-up results for each. Nothing is run."""
     with open_records(open_course(course)) as records:
-        recorder = Recorder(records, Autograde(records.directory))  # which writes no feedback
+        recorder = Recorder(records)
         for student, notebook in notebooks.items():
             one = Submission(assignment, student, submit(course, student, notebook, assignment=assignment))
             scored = nbformat.from_dict(notebook)
@@ -88,4 +87,5 @@ def feedback(course, student, assignment=A):
 
 def printed(course, student, assignment=A):
     notebook = nbformat.read(lessons.notebook_in(course / "autograded" / student, assignment), 4)
-    return "".join(output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", []))
+    by_cells = [output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "".join([*by_cells, *(result.get("printed", "") for result in notebook.metadata.opbook.results)])

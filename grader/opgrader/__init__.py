@@ -18,7 +18,7 @@ __all__ = ["check", "load_stage", "make_ops", "show_status"]
 
 
 def show_status(workbook: str | Path = ".") -> None:
-    """The stages, this machine's devices, and your progress by the checks that are saved in the notebooks."""
+    """The stages, this machine's devices, and your progress by the latest check of each saved answer."""
     from opgrader.student.workbook import start_page
 
     start_page.show(Path(workbook))

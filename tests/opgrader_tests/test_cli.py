@@ -32,6 +32,7 @@ def test_check_a_python_file_as_windows_saves_it(tmp_path):
         "points": 3,
         "max_points": 3,
         "findings": [],
+        "printed": "",
     }
     (finding,) = embedding["findings"]
     assert (embedding["status"], embedding["points"]) == ("fail", 0)

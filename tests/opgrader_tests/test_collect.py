@@ -14,9 +14,12 @@ from commands import opbook_json, run
 from downloads import BLANK, SOLVED, WORKSHEET, A, collect, command, configure, gradebook, zipped
 from opgrader.errors import UsageError
 from opgrader.limits import Limits
+from opgrader.teaching.course.records import open_records
+from opgrader.teaching.course.settings import open_course
 from opgrader.teaching.lms import unpack
 from opgrader.teaching.lms.archive import Entry, in_zip
-from opgrader.teaching.lms.naming import safe_name, sort_out
+from opgrader.teaching.lms.naming import Roster, safe_name, sort_out
+from opgrader.teaching.lms.scores import read_scores
 from opgrader.teaching.lms.times import to_utc
 
 NOTEBOOK = f"{A}.ipynb"
@@ -37,7 +40,7 @@ def students(course):
 
 def held(course, student):
     folder = course / "submitted" / student / A
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".collected"}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")}
 
 
 def snapshot(course):
@@ -76,7 +79,7 @@ def set_due(course, due="2030-03-01 16:00:00 UTC"):
     ],
 )
 def test_a_name_says_whose_a_file_is(path, student, own, late):
-    (upload,), strays = sort_out([Entry(tuple(path.split("/")), 0, None)], "download")
+    (upload,), strays = sort_out([Entry(tuple(path.split("/")), 0, None)], "download", Roster())
     assert (upload.owner.student, upload.entries[0].path, upload.marked_late, strays) == (student, own, late, [])
 
 
@@ -367,3 +370,76 @@ def test_nbgraders_exchange_works_from_release_to_feedback(course, tmp_path):
     assert graded["points"] == 44 and "runtime.strides" in page.read_text(encoding="utf-8")
     with gradebook(course) as book:
         assert book.find_submission(A, graded["student"]).late_submission_penalty == 44
+
+
+def test_no_upload_affects_another(course):
+    deep = b'{"cells": [], "metadata": {"opbook": {"a": ' + b'{"a": ' * 900 + b"1" + b"}" * 900 + b"}}}"
+    files = {"one_101_1_a.ipynb": ONE, "two_102_2_b_7_assignsubmission_file_a.ipynb": TWO, "three_103_3_a.ipynb": deep}
+    files |= {f"two_102_{n}_x{n}_assignsubmission_file_a.py": b"" for n in range(4, 12)}
+    files |= {
+        "four_104_4_a.ipynb": b'{"cells": [{"cell_type": "code", "source": "", "id": '
+        + b"[" * 990
+        + b"]" * 990
+        + b"}]}"
+    }
+    assert collect(course, files).returncode == 0
+    assert students(course) == {"one_101", "two_102", "three_103", "four_104"}
+
+
+def test_an_upload_that_breaks_the_collector_is_refused_alone(course, monkeypatch):
+    usual = unpack._assignment_of
+    monkeypatch.setattr(unpack, "_assignment_of", lambda file: 1 / 0 if file.stem == "odd" else usual(file))
+    done = collect(course, {"s1/odd.ipynb": ONE, "s2/a.ipynb": ONE})
+    assert done.returncode == 1 and "s1 was refused: ZeroDivisionError" in done.stderr and students(course) == {"s2"}
+
+
+TEAM, NUMBERED = "team_12_101_9001_1-runtime.ipynb", "onesample_102_9002_103_7_a.ipynb"
+
+
+@pytest.mark.parametrize(
+    ("roster", "collected"),
+    [
+        (None, set()),
+        ('"Two, Sample",101\n"One, Sample",102\n"Three, Sample",103', {"team_12_101", "onesample_102"}),
+        ('"Two, Sample",101\n"One, Sample",102\n"Four, Sample",12\n"Five, Sample",9002', {"onesample_102"}),
+    ],
+)
+def test_a_name_that_reads_in_two_ways_is_settled_by_the_roster_or_by_asking(course, roster, collected):
+    (path := course.parent / "roster.csv").write_bytes(f"\ufeffStudent,ID\r\nPoints Possible,\r\n{roster}".encode())
+    options = ["--roster", path] if roster else []
+    done = collect(course, {TEAM: ONE, NUMBERED: TWO, "sure_104_9003_a.ipynb": ONE}, *options)
+    assert students(course) == {*collected, "sure_104"} and done.returncode == (len(collected) < 2)
+    if "team_12_101" not in collected:
+        assert "`nbgrader db student add team_12_101`" in " ".join(done.stderr.split())
+        with gradebook(course) as book:
+            book.add_student("team_12_101")
+        assert collect(course, {TEAM: ONE}, *options).returncode == 0
+    with gradebook(course) as book:
+        assert book.find_student("team_12_101").lms_user_id == "101"
+        assert "12" not in {student.lms_user_id for student in book.students}
+
+
+def test_a_moodle_student_keeps_one_id_through_the_term(course):
+    def hand_in(assignment, numbers, with_times=True):
+        people = dict(zip(["One", "Two"], numbers, strict=True))
+        files = {
+            f"Sample {who}_{n}_assignsubmission_file/a.ipynb": notebook(who, assignment) for who, n in people.items()
+        }
+        (download := course.parent / "download.zip").write_bytes(zipped(files))
+        rows = [
+            f"Participant {n},Sample {who},{who if n < 9 else who.lower()}@example.org,,,,,-,,\n"
+            for who, n in people.items()
+        ]
+        (sheet := course.parent / "sheet.csv").write_text(WORKSHEET + "".join(rows), encoding="utf-8")
+        times = ["--times", sheet] * with_times
+        assert command("collect", course, download, "--assignment", assignment, *times).returncode == 0
+
+    hand_in(A, [7, 8])
+    hand_in("2-ops", [9, 7])  # a number of the first assignment is now another's
+    hand_in("3-inference", [11, 12])
+    hand_in("2-ops", [9, 7], with_times=False)
+    assert students(course) == {"Sample-One_7", "Sample-Two_8"}
+    assert (course / "submitted" / "Sample-Two_8" / "2-ops" / "a.ipynb").read_bytes() == notebook("Two", "2-ops")
+    with open_records(open_course(course)) as records:
+        numbers = [(score.student.id, score.student.lms_user_id) for score in read_scores(records, "2-ops")]
+    assert numbers == [("Sample-One_7", "Participant 9"), ("Sample-Two_8", "Participant 7")]

@@ -58,7 +58,7 @@ def test_opbook_and_plain_nbgrader_give_the_same_right_scores(course, tmp_path):
     assert {row["student_id"]: float(row["score"]) for row in rows} == expected
 
     for root in (course, twin):
-        assert "Likely cause" in feedback(root, "slip") and "(Score: 43.0 / 44.0)" in feedback(root, "slip")
+        assert "Likely cause" in feedback(root, "slip") and ": 43 of 44 points</h1>" in feedback(root, "slip")
         page = feedback(root, "张三")
         assert "<b id=x>" not in page and "<script>bad" not in page and len(page) < 2_000_000
         written = [*(root / "feedback").rglob("*.html"), *(root / "autograded").rglob("*.ipynb")]

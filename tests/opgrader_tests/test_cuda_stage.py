@@ -123,7 +123,7 @@ def test_grading_reads_the_cpp_and_runs_none_of_the_notebooks_python(course, tmp
     assert graded["points"] == 9 and {task["device"] for task in graded["tasks"]} == {"moore-sim"}
     assert not (tmp_path / "ran").exists()
     page = (course / "feedback" / "s" / A / f"{A}.html").read_text(encoding="utf-8")
-    assert "no barrier in between" in page and "(Score: 9.0 / 65.0)" in page
+    assert "no barrier in between" in page and ": 9 of 65 points</h1>" in page
 
 
 @pytest.mark.exhaustive

@@ -7,6 +7,7 @@ import shutil
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 from nbgrader.api import Grade
@@ -270,3 +271,37 @@ def test_a_sheet_reads_as_the_csv_module_writes_and_keeps_every_other_cell(tmp_p
 @given(st.text(" \t\r=+-@\uff1da"))
 def test_no_name_starts_a_formula(name):
     assert as_text(name) in (name, f"'{name}") and as_text(name).lstrip()[:1] in ("", "'", "a")
+
+
+COMMENT = '=Use <half> & "T* a, T* b";\n见 __shared__'
+
+
+@slow
+def test_comments_reach_every_export_and_the_feedback_page_as_text(course, tmp_path):
+    with gradebook(course) as book:
+        book.find_comment("runtime-view", A, A, THREE).manual_comment = COMMENT
+        book.db.commit()
+    _, rows = plain(course)
+    assert rows[THREE]["comments"] == f"runtime.view: {COMMENT}" and rows[ONE]["comments"] == ""
+
+    as_html = 'runtime.view: =Use &lt;half&gt; &amp; "T* a, T* b";<br>见 __shared__'
+    done, filled = fill(course, WORKSHEET + "Participant 7,Sample Three,,,,44.00,Yes,-,-,old\n")
+    assert list(csv.reader(io.StringIO(filled)))[1][-1] == as_html and "had other feedback" in done.stderr
+    _, filled = fill(course, MOODLE.replace("Percentage", "Feedback").format("-"))
+    assert list(csv.reader(io.StringIO(filled)))[1][4:6] == ["2.00", as_html]
+
+    command("export", course, tmp_path / "results", "--gradescope")
+    tests = json.loads((tmp_path / "results" / THREE / "results.json").read_bytes())["tests"]
+    assert [test["name"] for test in tests if test["output"].endswith(f"Comment: {COMMENT}")] == ["runtime.view"]
+
+    assert run("nbgrader", "generate_feedback", A, cwd=course).returncode == 0
+    page = BeautifulSoup((course / "feedback" / THREE / A / f"{A}.html").read_bytes(), "html.parser")
+    assert [each.text for each in page.select(".comment")] == [COMMENT]
+
+
+@slow
+def test_two_moodle_ids_with_one_email_address_are_exported_as_one(course):
+    (course / "submitted" / "Sample-Three_9" / "2-ops").mkdir(parents=True)
+    enrol(course, THREE, email="three@example.org")
+    enrol(course, "Sample-Three_9", email="Three@example.org", lms_user_id="Participant 9")
+    assert plain(course)[1].keys() == {ONE, TWO, THREE}

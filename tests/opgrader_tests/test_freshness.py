@@ -17,10 +17,9 @@ from commands import run
 from courses import A, feedback, grade, gradebook, nbgrader, set_up, stored
 from downloads import command, configure
 from opbook.core.errors import Trouble
-from opgrader import plugin
 from opgrader.execution.workers.local import Processes
 from opgrader.notebooks import lessons
-from opgrader.teaching.course import stamps
+from opgrader.teaching.course import nbgrader_commands, stamps
 from opgrader.teaching.course.create import load_config
 
 pytestmark = pytest.mark.slow
@@ -164,7 +163,7 @@ def troubled(monkeypatch):
         return future
 
     monkeypatch.setattr(Processes, "submit", submit)
-    monkeypatch.setattr(plugin, "_scored", fail)
+    monkeypatch.setattr(nbgrader_commands, "_scored", fail)
 
 
 def grade_here(course, *options):
@@ -175,7 +174,7 @@ def test_a_new_due_date_or_a_notebook_saved_again_needs_no_run(course, troubled)
     move_due_date(course)
     rewrite(submitted(course) / f"{A}.ipynb", '"execution_count": null', '"execution_count": 1')
     assert grade_here(course).returncode == 0 and handed_out(course) == 10
-    assert "(Score: 10.0 / 11.0)" in feedback(course, ONE)
+    assert ": 10 of 11 points</h1>" in feedback(course, ONE)
 
 
 def test_our_trouble_is_never_stored_and_every_command_reports_it(course, troubled):
@@ -191,11 +190,43 @@ def test_formgraders_button_keeps_the_result_until_it_has_the_next(course, troub
     assert not answer["success"] and "overloaded" in answer["log"] and handed_out(course) == 9
 
 
+def resolve(course):
+    """As Formgrader's Resolve buttons do."""
+    with gradebook(course) as book:
+        for each in book.find_submission_notebook(A, A, ONE).grades:
+            each.needs_manual_grade = False
+        book.db.commit()
+
+
+def doubts(course):
+    exported, reported = command("export", course, course.parent / "scores.csv"), command("report", course)
+    said = "may not be final: it was graded anew after the manual score for"
+    assert exported.returncode == reported.returncode == (said in exported.stderr) == (said in reported.stderr)
+    assert (said in (course / "report.html").read_text(encoding="utf-8")) == exported.returncode
+    return bool(exported.returncode)
+
+
+@pytest.mark.parametrize("which", ["course", "old_course"])
+def test_a_manual_score_is_kept_for_other_work_but_is_not_final_until_it_is_looked_at(which, request):
+    course = request.getfixturevalue(which)
+    break_answer(course)
+    for options in ([], ["--force"]):
+        assert grade_here(course, *options).returncode == 0 and doubts(course) and stored(course) == {ONE: 7}
+    resolve(course)
+    assert not doubts(course)
+    assert grade_here(course, "--force").returncode == 0 and not doubts(course)
+
+
+def test_the_same_work_graded_again_needs_no_second_look(course):
+    assert not doubts(course) and handed_out(course) == 9  # it was first graded by the first release
+
+
 def test_nbgraders_autograde_asks_the_same_question(course):
     assert "Skipping" in run("nbgrader", "autograde", A, cwd=course).stderr
     break_answer(course)
     nbgrader(course, "autograde", A)
-    assert handed_out(course) == 6.3
+    resolve(course)
+    assert handed_out(course) == 6.3 and ": 6.3 of 11 points" in feedback(course, ONE)
     assert "1 of 1 had not changed" in command("grade", course).stderr
 
 

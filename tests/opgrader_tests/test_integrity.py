@@ -224,3 +224,31 @@ def test_the_feedback_has_the_public_cases_and_nothing_of_the_hidden_ones(short_
         everything = feedback(short_course, student) + stored + str(graded[student])
         assert hidden and not any(layout[:30] in everything for layout in hidden if layout[:30] not in str(public))
     assert "fails on hidden cases" in lost(graded["raises"])["runtime.view"]["message"]
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        "from opbook.inference.memory import is_dense",
+        "is_dense = __import__('sys').modules['opbook.inference.memory'].is_dense",
+    ],
+)
+def test_opbooks_own_test_of_contiguity_earns_nothing(way):
+    source = f"{way}\ndef is_contiguous(t):\n    return is_dense(t)\npermute = slice_dim = None"
+    assert Answer("runtime.strides", "", source).check().points == 0
+
+
+@pytest.mark.slow
+def test_a_prompt_that_is_computed_again_behind_the_watcher_is_wasted_work():
+    source = """
+    class Conversation:
+        def __init__(self, model, capacity):
+            self.model, self.capacity = model, capacity
+
+        def reply(self, tokens, max_new_tokens, sampling=GREEDY):
+            cache = KVCache(self.model.ops, self.model.config, self.capacity)
+            if tokens[:-1]:
+                self.model._model.forward(tokens[:-1], cache)
+            yield from generate(self.model, tokens[-1:], max_new_tokens, sampling, cache)
+    """
+    assert kinds(Answer("model.chat", "", source).check()) == (4, ["wasted-work"])

@@ -73,7 +73,7 @@ def test_while_pytorch_loads_while_numba_compiles_and_in_a_compiled_loop(run):
     assert "PASS" in run('check("ops.swiglu")')
 
     assert not run(SPIN)
-    assert "KeyboardInterrupt" in run("print('spinning', flush=True); spin(np.ones(2))", stop_at="spinning")
+    assert "Interrupted" in run("print('spinning', flush=True); spin(np.ones(2))", stop_at="spinning")
     assert "PASS" in run('check("ops.swiglu")')
 
 

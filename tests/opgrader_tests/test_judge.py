@@ -91,8 +91,8 @@ def test_handing_the_work_to_a_library_is_forbidden(source):
 
 def test_a_print_in_an_answer_is_cut_short():
     source = edit(solution("runtime.bf16"), "return bits << 16", "print(bits); return bits << 16")
-    report, printed = report_on(TASKS["runtime.bf16"], Answer("runtime.bf16", "", source).answers)
-    assert report.result.status == "pass" and 1000 < len(printed) < 3000
+    report = report_on(TASKS["runtime.bf16"], Answer("runtime.bf16", "", source).answers)
+    assert report.result.status == "pass" and 0 < len(report.result.printed) < 3000
 
 
 @pytest.mark.parametrize(
@@ -117,3 +117,19 @@ def test_an_endless_loop_is_a_timeout_with_its_line(monkeypatch, task, source, s
     result = Answer(task, "", source).check()
     assert (result.status, result.points, result.findings[0].line) == ("timeout", 0, 3)
     assert says in result.findings[0].message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("task", "old", "new"),
+    [
+        ("ops.embedding", "row = index[i]", "row = index[i] * (i < 2)\n        print('row', i)"),
+        ("cuda.threads", "out[i] = x[i] * factor;", 'out[i] = x[i], printf("row %d\\n", int(i));'),
+    ],
+)
+def test_what_an_answer_prints_is_shown_once_under_the_case_that_is_reported(task, old, new):
+    result = Answer(task, "", edit(solution(task), old, new)).check()
+    lines = [line.strip() for line in Report(result).text().splitlines()]
+    rows = [line for line in lines if line.startswith("row ") and "=" not in line]
+    assert result.printed_in == result.findings[0].case and lines[lines.index("Printed in this case:") + 1] in rows
+    assert len(rows) == len(set(rows)) and "row 0" in Report(result).html()

@@ -56,7 +56,7 @@ def test_one_wrong_element_shows_near_its_place_however_large_the_output(rows, c
 @pytest.mark.slow
 def test_a_report_shows_the_columns_that_a_loop_never_reached():
     source = edit(solution("ops.embedding"), "range(out.shape[1])", "range(min(out.shape[1], 64))")
-    report, _ = report_on(TASKS["ops.embedding"], Answer("ops.embedding", "", source).answers)
+    report = report_on(TASKS["ops.embedding"], Answer("ops.embedding", "", source).answers)
     rows = report.picture.text.splitlines()
     assert all(re.fullmatch(r"\.+\?+", row) for row in rows) and report.picture.html in report.html()
     assert report.picture.text not in report.text()

@@ -99,15 +99,15 @@ def test_manual_work_survives_and_reaches_the_feedback_with_the_late_penalty(cou
         marked.manual_score, marked.extra_credit, total = 1, 0.5, 12 - marked.max_score + 1.5
         book.find_comment("runtime-view", A, A, "s").manual_comment = "Explain the offset."
         book.db.commit()
-    assert run_again(course) == set() and f"(Score: {total} / 12.0)" in feedback(course, "s")
+    assert run_again(course) == set() and f": {total} of 12 points" in feedback(course, "s")
     with gradebook(course) as book:
         assert not book.find_submission(A, "s").needs_manual_grade
         book.update_or_create_assignment(A, duedate=datetime(2030, 1, 1))
-    assert run_again(course) == set() and "(Score: 0.0 / 12.0)" in feedback(course, "s")
+    assert run_again(course) == set() and ": 0 of 12 points</h1>" in feedback(course, "s")
 
     (submit(course, "s", adding(TELLING, dispatch="del Dispatcher")) / "timestamp.txt").unlink()
     assert run_again(course) == {"s"} and stored(course) == {"s": total - 3}
-    assert "Explain the offset." in feedback(course, "s") and f"(Score: {total - 3} / 12.0)" in feedback(course, "s")
+    assert "Explain the offset." in feedback(course, "s") and f": {total - 3} of 12 points" in feedback(course, "s")
 
 
 @pytest.mark.exhaustive
@@ -186,10 +186,8 @@ STAMPED = adding(
 
 
 def stamps_of_checks(course, student):
-    cells = nbformat.read(lessons.notebook_in(course / "autograded" / student, A), 4).cells
-    return dict(
-        cell.outputs[0].text.split() for cell in cells if cell.id.endswith("-check") and "text" in cell.outputs[0]
-    )
+    results = nbformat.read(lessons.notebook_in(course / "autograded" / student, A), 4).metadata.opbook.results
+    return dict(result.printed.split() for result in results if result.printed)
 
 
 def test_an_unchanged_answer_is_not_run_again_for_anyone_until_the_settings_change(course):

@@ -204,16 +204,24 @@ def test_what_comes_back_is_read_only_as_a_plain_file_of_bounded_size(tmp_path):
 
 
 @pytest.mark.parametrize("kind", sandbox.KINDS)
-def test_an_installed_copy_of_the_grader_is_hidden_and_the_library_around_it_is_not(kind, tmp_path, monkeypatch):
+@pytest.mark.parametrize("found_by", ["PYTHONPATH", "a .pth file", "sandbox_paths"])
+def test_an_installed_copy_of_the_grader_is_hidden_and_the_library_around_it_is_not(
+    kind, found_by, tmp_path, monkeypatch
+):
+    library = tmp_path / "lib" / "python3.11" / "site-packages"
     if reason := sandbox.why_not(kind):
         pytest.skip(reason)
-    paths = [tmp_path / name for name in ("opgrader/data/solutions/2-ops.py", "torch/nn.py", "other/other.py")]
+    paths = [library / name for name in ("opgrader/data/solutions/2-ops.py", "torch/nn.py", "other/other.py")]
     for path in paths:
         path.parent.mkdir(parents=True)
         path.write_text(f"{path.stem} was read\n")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    if found_by == "PYTHONPATH":
+        monkeypatch.setenv("PYTHONPATH", str(library))
+    elif found_by == "a .pth file":
+        monkeypatch.syspath_prepend(library)
+    readable = (tmp_path,) if found_by == "sandbox_paths" else ()
     source = f"import os\ndef view(t, shape, _=print(os.popen('cat {' '.join(map(str, paths))}').read())): pass"
-    task, setting = TASKS["runtime.view"], Setting(sandbox=sandbox.Sandbox(kinds=(kind,)))
+    task, setting = TASKS["runtime.view"], Setting(sandbox=sandbox.Sandbox(readable=readable, kinds=(kind,)))
     assert record_of(task, Answer(task.id, "", source).answers, [], "cpu", setting)["printed"] == "other was read\n\n"
 
 
@@ -234,4 +242,4 @@ def test_with_no_sandbox_grade_refuses_until_told(course, tmp_path, monkeypatch)
     done = opbook("grade", course)
     assert done.returncode == 2 and "no user namespaces" in done.stderr and stored(course) == {}
     set_up(course, sandbox="false")
-    assert grade(course)["s"]["points"] == 12 and "(Score: 12.0 / 12.0)" in feedback(course, "s")
+    assert grade(course)["s"]["points"] == 12 and ": 12 of 12 points</h1>" in feedback(course, "s")

@@ -60,7 +60,7 @@ def test_a_course_regrades_to_the_same_scores_and_keeps_the_manual_work(course):
     ]
     assert_whole(course)
     page = feedback(course, "sample-one", "1-runtime")
-    assert "Say what it shares." in page and "(Score: 9.0 / 11.0)" in page
+    assert "Say what it shares." in page and ": 9 of 11 points</h1>" in page
     assert "Multiply by the value." in feedback(course, "sample-two", "2-ops")
 
 

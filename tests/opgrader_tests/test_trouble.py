@@ -56,7 +56,7 @@ def test_an_answer_is_not_charged_for_time_in_which_it_was_suspended(tmp_path):
 
     when_begun(marker := tmp_path / "begun", suspend)
     answers = Answer("runtime.view", "", waiting_for(marker)).answers
-    report, _ = report_on(TASKS["runtime.view"], answers, setting=Setting(limits=Limits(cell_seconds=3)))
+    report = report_on(TASKS["runtime.view"], answers, setting=Setting(limits=Limits(cell_seconds=3)))
     assert report.result.status == "pass" and len(marker.read_text().split()) == 1
 
 

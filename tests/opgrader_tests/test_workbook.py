@@ -15,10 +15,12 @@ from answers.answer import solution
 from commands import opbook, opbook_json, run_afresh
 from courses import BLANK, SOLVED, A, adding, grade
 from models import write_workbook
-from opgrader import load_stage
+from opbook import DeviceError, f32, show_roofline
+from opgrader import load_stage, make_ops
 from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
+from opgrader.student.summary import total_of
 from opgrader.student.workbook import folder, start_page, status, update
 from opgrader.student.workbook.validate import validate
 
@@ -181,9 +183,9 @@ def test_validate_carries_on_past_a_crash_and_keeps_messages_as_text(tmp_path):
         lessons.with_answers(SOLVED, {"runtime.view": view}), dispatch="Dispatcher.call = __import__('os')._exit(1)"
     )
     mine.cells.append(nbformat.from_dict(by_id(mine)["runtime-bf16-check"] | {"id": "a-copy"}))
-    failed = {one["source"]: one["error"] for one in validate(save(mine, tmp_path))["value"]["failed"]}
-    assert {'check("runtime.dispatch")', 'check("runtime.view")'} == failed.keys() - {'check("runtime.upload")'}
-    assert "&lt;img src=x&gt;" in failed['check("runtime.view")']
+    (shown,) = validate(save(mine, tmp_path))["value"]["failed"]
+    assert "ERROR runtime.dispatch" in shown["error"] and "ERROR runtime.view" in shown["error"]
+    assert "&lt;img src=x&gt;" in shown["error"] and "<img" not in shown["error"]
     assert validate(save(SOLVED, tmp_path)) == {"success": True, "value": {}}
     assert validate(save(v4.new_notebook(cells=[v4.new_code_cell("1")]), tmp_path)) is None
 
@@ -213,3 +215,34 @@ def test_what_submit_reports_is_what_the_instructor_gets(tmp_path, course):
     (workbook / "submission.zip").rename(download / "sample.zip")
     assert opbook("collect", course, download, "--assignment", A).returncode == 0
     assert grade(course)["sample"]["points"] == 3
+
+
+def test_a_worked_example_is_not_counted_as_a_task(tmp_path):
+    assert total_of([("pass", 0, 0), ("pass", 3, 3), ("fail", 1, 4)]) == "1 of 2 tasks pass: 4 of 7 points."
+    assert total_of([("pass", 0, 0)]) == "1 of 1 tasks pass: 0 of 0 points."
+
+
+@pytest.mark.slow
+def test_submit_counts_tasks_as_the_start_page_does(tmp_path):
+    folder.write(
+        lessons.with_answers(lessons.blank("2-ops"), {"ops.swiglu": solution("ops.swiglu")}), tmp_path / "a.ipynb"
+    )
+    said = opbook("submit", "a.ipynb", cwd=tmp_path).stdout
+    assert "1 of 9 tasks pass" in said and "loses points on 8 of 9 tasks" in said
+
+
+def test_make_ops_names_the_answer_that_is_not_written(tmp_path):
+    folder.install(tmp_path)
+    with pytest.raises(UsageError, match=r"runtime\.device is not written yet"):
+        make_ops(f32, tmp_path)
+    save(SOLVED, tmp_path)
+    ops = make_ops(f32, tmp_path)
+    with pytest.raises(UsageError, match=r"ops\.swiglu is not written yet"):
+        ops.swiglu(*[ops.upload([[1.0]])] * 2)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="C++ needs WSL")
+def test_the_roofline_says_why_it_cannot_time_a_simulator():
+    with pytest.raises(DeviceError, match="times kernels on the CPU, and these operators are on ascend910b-sim"):
+        show_roofline(make_ops(f32, device="ascend910b-sim"))

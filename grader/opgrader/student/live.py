@@ -20,6 +20,7 @@ from opgrader.judging.results import Result
 from opgrader.judging.spec import PUBLIC_SEED, Case, Task, cases
 from opgrader.notebooks.answers import Answers
 from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME
+from opgrader.student import marks
 from opgrader.student.reports import report_on
 from opgrader.student.session import answers_so_far
 from opgrader.student.stack.answers import own_answers
@@ -32,7 +33,7 @@ class Check:
 
     def __init__(self, read: Callable[[FrameType], Answers] = answers_so_far) -> None:
         self._read = read
-        self._reports: dict[str, tuple[object, tuple[Report, str]]] = {}  # with what was checked
+        self._reports: dict[str, tuple[object, Report]] = {}  # with what was checked
         self._shown: dict[str, tuple[Result, int]] = {}  # with its seed
         self._latest: dict[str, Result] = {}  # on the device that the task's own check uses
 
@@ -42,14 +43,15 @@ class Check:
         if counts := choose_device(task, device) == choose_device(task, "auto"):
             self._latest.pop(task.id, None)  # an interrupted check must not leave an earlier pass standing
         with progress.shown(f"Checking {task.id}") as line:
-            report, printed = self._report(task, answers, seed, device)
-        print(printed, end="")
+            report = self._report(task, answers, seed, device)
         result = report.result
         self._shown[task.id] = result, seed
         if counts:
             self._latest[task.id] = result
-        # `opbook status` finds this in the saved notebook.
-        line.replace(report.bundle(), {"opbook": {"status": result.status, "points": result.points}})
+        # `opbook status` finds this, in the saved notebook or beside it.
+        line.replace(report.bundle(), {"opbook": (mark := marks.mark_for(task, answers, result))})
+        if counts:
+            marks.keep(Path(), task, mark)
         # A plain float, because nbgrader gives full marks for any other last value.
         return float(result.points)
 
@@ -108,7 +110,7 @@ class Check:
         first_group = [case for case in drawn if case.group == drawn[0].group]
         return first_group[len(first_group) // 4]  # the very smallest have a single element
 
-    def _report(self, task: Task, answers: Answers, seed: int, device: str) -> tuple[Report, str]:
+    def _report(self, task: Task, answers: Answers, seed: int, device: str) -> Report:
         """A kernel or a C++ answer is all in its text, so an unchanged one need not be run again."""
         key: object = object()
         if task.language or task.runner.startswith("kernel:"):

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from opbook.core import progress
+from opbook.core.errors import Fault
 from opbook.devices import languages, simulator_of, target_of
 from opbook.native.cell import HEADER_NAME, Cell, Cells, tidy
 from opbook.native.compile import build
@@ -16,7 +17,7 @@ from opgrader.catalog import TASKS, choose_device
 from opgrader.errors import UsageError
 from opgrader.judging.report import show
 from opgrader.notebooks import cpp_cells
-from opgrader.student.programs import choose_for, compile_answer, run_main
+from opgrader.student.programs import choose_for, compile_answer, report_of, run_main
 
 _OPTIONS = "Its options are NAME.h for a header, and --show and --device NAME for a cell that has a main."
 
@@ -31,8 +32,11 @@ def register() -> None:
     if shell := ipython and ipython.get_ipython():
 
         def magic(language: Language, line: str, body: str) -> None:
-            with progress.shown(language.title):
-                run_cell(language, line, body, shell.user_ns)
+            try:
+                with progress.shown(language.title):
+                    run_cell(language, line, body, shell.user_ns)
+            except Fault as fault:  # raised, it would end Run All, which clears the outputs of the cells below
+                show(report_of([fault], language.title, "error"))
 
         for name, language in languages().items():
             function = partial(magic, language)

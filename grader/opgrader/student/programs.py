@@ -61,10 +61,14 @@ def run_files(paths: Sequence[Path], wanted: str) -> tuple[str, Report | None]:
     return f"It compiles for {_described(device)}. There is no main to run.\n", None
 
 
-def _report(faults: Sequence[Fault], device: str) -> Report:
+def report_of(faults: Sequence[Fault], summary: str, failure: Status = "fail") -> Report:
     findings = tuple(Finding(f.kind.partition(":")[0], f.text, f.line, f.code) for f in faults)
-    status: Status = "fail" if without_notes(faults) else "pass"
-    return Report(Result("main", device, status, 0, 0, findings), summary=f"on {_described(device)}")
+    status = failure if without_notes(faults) else "pass"
+    return Report(Result("this cell" if failure == "error" else "main", "", status, 0, 0, findings), summary=summary)
+
+
+def _report(faults: Sequence[Fault], device: str) -> Report:
+    return report_of(faults, f"on {_described(device)}")
 
 
 def _described(device: str) -> str:

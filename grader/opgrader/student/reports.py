@@ -1,34 +1,40 @@
 """One task's check, with nothing hidden."""
 
+import contextlib
+
 from opbook.core import progress
+from opbook.core.errors import Fault
 from opgrader.catalog import choose_device
 from opgrader.execution.grader import record_of, warm_for
 from opgrader.execution.job import Setting
 from opgrader.judging.judge import judge
 from opgrader.judging.report import Report
 from opgrader.judging.results import Result
+from opgrader.judging.slips import explained
 from opgrader.judging.spec import PUBLIC_SEED, Task, cases
 from opgrader.notebooks.answers import Answers
 
 
 def report_on(
     task: Task, answers: Answers, seed: int = PUBLIC_SEED, device: str = "auto", setting: Setting | None = None
-) -> tuple[Report, str]:
-    """The report, and what the answer printed."""
+) -> Report:
     warm_for(task)
     progress.step("working out the right answers")
     device, drawn = choose_device(task, device), cases(task, seed)
     record = record_of(task, answers, drawn, device, setting)
     progress.step("comparing")
     result = judge(task, device, drawn, record)
+    if result.findings and not task.language:
+        with contextlib.suppress(Fault):  # there is no answer
+            result = explained(result, answers.of(task))
     shown = result.case_to_try
     observed = None if shown is None else record["cases"][shown]["observed"]
     picture = None if shown is None or observed is None else task.spec.draw_errors(drawn[shown], observed)
-    return Report(result, next_step(task, result, seed), picture=picture), str(record.get("printed", ""))
+    return Report(result, next_step(task, result, seed), picture=picture)
 
 
 def result_of(task: Task, answers: Answers, seed: int = PUBLIC_SEED, device: str = "auto") -> Result:
-    return report_on(task, answers, seed, device)[0].result
+    return report_on(task, answers, seed, device).result
 
 
 def next_step(task: Task, result: Result, seed: int) -> str:

@@ -11,14 +11,19 @@ from opgrader.judging.spec import Task
 def summary(tasks: Sequence[Task], latest: Mapping[str, Result]) -> Picture:
     tasks = [task for task in tasks if task.points]  # the others are worked examples
     left = [(task.id, why) for task in tasks if (why := _why_left(latest.get(task.id)))]
-    points = sum(latest[task.id].points for task in tasks if task.id in latest)
-    score = (
-        f"{len(tasks) - len(left)} of {len(tasks)} tasks pass: {points:g} of {sum(t.points for t in tasks):g} points."
-    )
+    checked = [(latest.get(task.id), task.points) for task in tasks]
+    score = total_of([(one.status, one.points, most) if one else ("", 0, most) for one, most in checked])
     then = "Left to do:" if left else "Nothing is left to do. Save this notebook."
     items = "".join(f"<li><code>{escape(task)}</code> {escape(why)}</li>" for task, why in left)
     lines = [f"{score} {then}", *(f"  {task} {why}" for task, why in left)]
     return Picture(f"<div><b>{score}</b> {then}<ul>{items}</ul></div>", "\n".join(lines))
+
+
+def total_of(tasks: Sequence[tuple[str, float, float]]) -> str:
+    """Of each task's status, points and most points. A worked example counts only if it is alone."""
+    tasks = [task for task in tasks if task[2]] or tasks
+    statuses, points, most = zip(*tasks, strict=True)
+    return f"{statuses.count('pass')} of {len(tasks)} tasks pass: {sum(points):g} of {sum(most):g} points."
 
 
 def _why_left(result: Result | None) -> str:

@@ -1,9 +1,11 @@
 """`make_ops` and `load_stage`, as a notebook calls them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from opbook.core.dtypes import DTYPES, DType
 from opbook.devices import target_of
@@ -16,9 +18,11 @@ from opbook.native.cell import Cells
 from opbook.ops.plain import PLAIN
 from opgrader.catalog import ASSIGNMENTS, choose_device, find_assignment, find_device, model_on
 from opgrader.errors import UsageError, unknown
-from opgrader.notebooks.answers import Answers
+from opgrader.notebooks import lessons
+from opgrader.notebooks.answers import Answers, read
 from opgrader.notebooks.cpp_cells import answer_in
-from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions
+from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions, without_demos
+from opgrader.student.marks import digest_of_answer
 from opgrader.student.reports import result_of
 from opgrader.student.stack.answers import PARTS, answers_to, written_in
 from opgrader.tasks.cuda.efficiency import COALESCING
@@ -43,13 +47,31 @@ def make_ops(
     for task in PARTS:
         if task not in ASSIGNMENTS[INFERENCE] and not set(task.names) <= {*runtime, *ops, *kernels}:
             raise UsageError(f"The workbook has no answer to {task.id} that can be run. Mend it, and save it.")
+    runtime = runtime | _unwritten(RUNTIME, workbook)
     if on_cpu:
-        return ops_from(runtime, ops | kernels, dtype)
+        port = cpu_port({op: (ops | kernels)[op] for op in PLAIN})
+        missing = {op: refuse for op, refuse in _unwritten(OPS, workbook).items() if op in PLAIN.keys() - kernels}
+        return Ops(runtime, replace(port, launchers={**port.launchers, **missing}), dtype)
     assignment, ported = model_on(find_device(device))
     answers = written_in(assignment, workbook) if cells is None else Answers()
     if cells is not None and ported.language:
         answers.cpp[ported.language.magic] = cells
     return ported_ops(runtime, answers, dtype, choose_device(ported, device))
+
+
+def _unwritten(assignment: str, workbook: str | Path | None) -> dict[str, Callable[..., NoReturn]]:
+    """For each name of an answer that is still its stub, a function that says so when it is needed."""
+
+    def refuse(task: str, *_: Any) -> NoReturn:
+        raise UsageError(f"The workbook's answer to {task} is not written yet. Write it in {assignment}, and save.")
+
+    if workbook is None:
+        return {}
+    written, blank = written_in(assignment, workbook), read(without_demos(lessons.blank(assignment)))
+    stubs = [
+        t for t in ASSIGNMENTS[assignment] if t.points and digest_of_answer(t, written) == digest_of_answer(t, blank)
+    ]
+    return {name: partial(refuse, task.id) for task in stubs for name in task.names}
 
 
 def load_stage(assignment: str, workbook: str | Path | None = None) -> SimpleNamespace:

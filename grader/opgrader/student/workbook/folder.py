@@ -1,5 +1,6 @@
 """Finding a workbook, and writing into one."""
 
+import contextlib
 import shutil
 import tempfile
 from datetime import datetime
@@ -7,11 +8,12 @@ from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
+from nbformat.sign import NotebookNotary
 
 from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.notebooks import lessons
-from opgrader.notebooks.files import read_json
+from opgrader.notebooks.files import read_json, read_text
 from opgrader.student.stack.answers import workbook_at
 from opgrader.student.workbook import update
 
@@ -27,6 +29,13 @@ def find_workbook(given: Path | None) -> Path | None:
     if given:
         raise UsageError(f"{given} is not a workbook: it has no notebook such as 2-ops/2-ops.ipynb.")
     return None
+
+
+def around(folder: Path) -> Path | None:
+    """The workbook that a folder is, or that it is a lesson's folder or the backups of."""
+    folder = workbook_at(folder.resolve().parent if folder.resolve().name == BACKUPS else folder)
+    has_lessons = any(lessons.notebook_in(folder, name).exists() for name in ASSIGNMENTS)
+    return folder if has_lessons else None
 
 
 def install(folder: Path) -> list[str]:
@@ -53,7 +62,15 @@ def _update(path: Path, lesson: NotebookNode, backups: Path) -> list[str]:
     backup = backups / f"{path.stem}-{datetime.now():%Y%m%d-%H%M%S-%f}.ipynb"
     shutil.copyfile(path, backup)
     write(merged, path)
+    _keep_trust(backup, path)
     return [f"Updated the lesson in {path}, and kept your work. The notebook as it was is {backup}", *notes]
+
+
+def _keep_trust(old: Path, new: Path) -> None:
+    """JupyterLab strips the pictures out of a notebook that it has not signed. The outputs are the same ones."""
+    with contextlib.suppress(OSError, ValueError), contextlib.closing((notary := NotebookNotary()).store):
+        if notary.check_signature(nbformat.reads(read_text(old), 4)):
+            notary.sign(nbformat.read(new, 4))
 
 
 def write(notebook: NotebookNode, path: Path) -> None:

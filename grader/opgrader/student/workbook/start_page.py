@@ -11,7 +11,7 @@ from opgrader.judging.report import display
 from opgrader.notebooks.files import read_json
 from opgrader.student.workbook import folder, status
 
-FILE = "start.ipynb"
+FILE, STATUS_CELL = "start.ipynb", "start-status"
 
 _WELCOME = """\
 # opbook
@@ -49,7 +49,7 @@ def write_start_page(workbook: Path) -> None:
     shown = v4.new_output("display_data", _bundle(workbook))
     ours = [
         v4.new_markdown_cell(_WELCOME, id="start-welcome", metadata=fixed),
-        v4.new_code_cell(_STATUS, id="start-status", metadata=fixed, outputs=[shown]),
+        v4.new_code_cell(_STATUS, id=STATUS_CELL, metadata=fixed, outputs=[shown]),
         v4.new_markdown_cell(_HOW_TO, id="start-how-to", metadata=fixed),
     ]
     theirs = []
@@ -76,7 +76,7 @@ def sentences(stages: list[status.Stage]) -> dict[str, str]:
     said = {"Next": "every task passes."}
     if step := status.next_step(stages):
         said["Next"] = f"{_WORDS[step[1].state]} {step[1].id}, in {step[0].assignment}."
-    said["Progress"] = "● passed, ◐ begun, ○ not begun, by the checks that are saved in each notebook."
+    said["Progress"] = "● passed, ◐ begun, ○ not begun, by the latest check of each answer as it is saved."
     said["Devices"] = f"{', '.join(real)}." + (f" Simulated: {', '.join(simulated)}." if simulated else "")
     for problem in dict.fromkeys(stage.problem for stage in stages if stage.problem):
         said[", ".join(stage.assignment for stage in stages if stage.problem == problem)] = problem

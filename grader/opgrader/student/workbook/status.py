@@ -1,15 +1,20 @@
-"""The map of the stages, and how far a student is in each, by the checks that are saved in the notebooks."""
+"""The map of the stages, and how far a student is in each, by the latest check of each answer as it is saved."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
+from opbook.core.errors import Fault
 from opbook.devices import all_devices
 from opgrader.catalog import ASSIGNMENTS, SUMMARIES
 from opgrader.errors import UsageError
 from opgrader.judging.spec import Task
 from opgrader.notebooks import lessons
-from opgrader.notebooks.files import names_and_sources, read_json
+from opgrader.notebooks.answers import at_each_check, files_in
+from opgrader.notebooks.files import names_and_sources, read_json, read_notebook
+from opgrader.notebooks.rebuild import rebuild
+from opgrader.student import marks
 
 State = Literal["passed", "failing", "unchecked", "unanswered"]
 
@@ -59,26 +64,44 @@ def usable_devices() -> tuple[list[str], list[str]]:
 def _stage(workbook: Path | None, assignment: str) -> Stage:
     tasks = [task for task in ASSIGNMENTS[assignment] if task.points]
     problem = all_devices()[_plainest_device(tasks[0])].why_not()
-    cells: dict[str, dict[str, Any]] = {}
+    steps = [Step(task.id, "unanswered", 0, task.points) for task in tasks]
     if workbook and (path := lessons.notebook_in(workbook, assignment)).exists():
         try:
-            saved = read_json(path)
-            cells = {c["id"]: raw | c for c, raw in zip(names_and_sources(saved), saved["cells"], strict=True)}
-        except UsageError as error:
+            steps = _steps(path, assignment, tasks)
+        except (UsageError, Fault) as error:
             problem = str(error)
-    stubs = {cell.id: cell.source for cell in lessons.blank(assignment).cells}
-    return Stage(assignment, *SUMMARIES[assignment], problem, tuple(_step(task, cells, stubs) for task in tasks))
+    return Stage(assignment, *SUMMARIES[assignment], problem, tuple(steps))
 
 
 def _plainest_device(task: Task) -> str:
     return next((name for name in task.devices if all_devices()[name].simulated), task.devices[0])
 
 
-def _step(task: Task, cells: dict[str, dict[str, Any]], stubs: dict[str, str]) -> Step:
-    for output in cells.get(task.check_cell_id, {}).get("outputs") or []:
-        match output:
-            case {"metadata": {"opbook": {"status": status, "points": int(points) | float(points)}}}:
-                if status != "unanswered":
-                    return Step(task.id, "passed" if status == "pass" else "failing", points, task.points)
-    is_written = task.cell_id in cells and cells[task.cell_id]["source"] != stubs.get(task.cell_id)
-    return Step(task.id, "unchecked" if is_written else "unanswered", 0, task.points)
+def _steps(path: Path, assignment: str, tasks: list[Task]) -> list[Step]:
+    saved, kept, blank = read_json(path), marks.kept_in(path.parent), lessons.blank(assignment)
+    cells = {c["id"]: raw | c for c, raw in zip(names_and_sources(saved), saved["cells"], strict=True)}
+    stubs = {cell.id: cell.source for cell in blank.cells}
+
+    @cache
+    def answers_now() -> set[tuple[str, str]]:
+        """As a check sees each after Run All, and as the grader does."""
+        notebook, files = read_notebook(path), files_in(path.parent)
+        return {
+            (task.id, marks.digest_of_answer(task, answers))
+            for each in (notebook, rebuild(blank, notebook, tasks))
+            for task, answers in at_each_check(each, tasks, files)
+            if task
+        }
+
+    def step(task: Task) -> Step:
+        outputs = cells.get(task.check_cell_id, {}).get("outputs") or []
+        for holder in ({"metadata": {"opbook": kept.get(task.id)}}, *outputs):
+            match holder:
+                case {"metadata": {"opbook": {"status": status, "points": int(points) | float(points), **more}}}:
+                    # The first release's marks have no digest.
+                    if status != "unanswered" and ("answer" not in more or (task.id, more["answer"]) in answers_now()):
+                        return Step(task.id, "passed" if status == "pass" else "failing", points, task.points)
+        is_written = task.cell_id in cells and cells[task.cell_id]["source"] != stubs.get(task.cell_id)
+        return Step(task.id, "unchecked" if is_written else "unanswered", 0, task.points)
+
+    return list(map(step, tasks))

@@ -19,33 +19,62 @@ from tornado import routing, web
 from opgrader.errors import UsageError
 from opgrader.notebooks.files import read_notebook
 from opgrader.student.check_file import assignment_of
+from opgrader.student.summary import total_of
+from opgrader.student.workbook import start_page, status
+
+# nbgrader's dialog has no place for a total, but it shows a failed cell's error as HTML. This hides its own words.
+_ALONE = """<style>
+.validation-failed:has(.opbook-verdict) > :not(:last-child) { display: none }
+.opbook-verdict { white-space: pre-wrap; display: block; max-width: 90ch }
+</style>"""
 
 
 def validate(path: Path) -> dict[str, Any] | None:
     """A notebook's verdicts, in the form that nbgrader's dialog shows. None if the notebook is not opbook's."""
     try:
-        if not assignment_of(read_notebook(path)):
-            return None
+        notebook = read_notebook(path)
+        if any(cell.id == start_page.STATUS_CELL for cell in notebook.cells):
+            return _dialog(*_of_the_workbook(path.parent))
     except UsageError as error:
-        return {"success": False, "value": escape(str(error))}
+        return {"success": False, "value": str(error)}
+    if not assignment_of(notebook):
+        return None
     # -P, or a student's file in the server's folder could take the place of a library.
     command = [sys.executable, "-P", "-m", "opgrader", "check", str(path), "--json"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
     if not done.stdout:
-        return {"success": False, "value": escape(done.stderr)}
-    failed = [_failure(task) for task in json.loads(done.stdout)["tasks"] if task["status"] != "pass"]
-    return {"success": True, "value": {"failed": failed} if failed else {}}
+        return {"success": False, "value": done.stderr}
+    checked = json.loads(done.stdout)
+    total = total_of([(task["status"], task["points"], task["max_points"]) for task in checked["tasks"]])
+    failures = [_failure(task) for task in checked["tasks"] if task["status"] != "pass"]
+    if not failures and not checked["notes"]:
+        return {"success": True, "value": {}}  # only this turns the button green, in nbgrader's list of assignments
+    return _dialog(total, [*(f"Note: {note}" for note in checked["notes"]), *failures])
 
 
-def _failure(task: dict[str, Any]) -> dict[str, str]:
+def _of_the_workbook(folder: Path) -> tuple[str, list[str]]:
+    stages = status.stages(folder)
+    passed, tasks = sum(stage.passed for stage in stages), sum(len(stage.tasks) for stage in stages)
+    rows = "\n".join(f"{stage.assignment:15}{start_page.progress_of(stage)}" for stage in stages)
+    advice = (
+        "This page has no tasks of its own, so nothing was run. To check a lesson, open it and press Validate there."
+    )
+    return f"{passed} of {tasks} tasks have passed their checks.", [rows, advice]
+
+
+def _failure(task: dict[str, Any]) -> str:
     lines = [f"{task['status'].upper()} {task['id']}   {task['points']:g} of {task['max_points']:g} points"]
     if task["status"] != "unanswered":
         for finding in task["findings"]:
             place = f" (line {finding['line']})" if finding["line"] else ""
-            lines.append(f"{finding['kind']}: {finding['message']}{place}")
-    text = "\n".join(lines)
-    html = f'<span style="white-space:pre-wrap">{escape(text)}</span>'
-    return {"source": f'check("{task["id"]}")', "error": html, "raw_error": text}
+            lines.append(f"  {finding['kind']}: {finding['message']}{place}")
+    return "\n".join(lines)
+
+
+def _dialog(total: str, parts: list[str]) -> dict[str, Any]:
+    text = "".join(f"\n\n{part}" for part in parts)
+    html = f'{_ALONE}<span class="opbook-verdict"><b>{escape(total)}</b>{escape(text)}</span>'
+    return {"success": True, "value": {"failed": [{"source": "", "error": html, "raw_error": total + text}]}}
 
 
 class Handler(ValidateAssignmentHandler):

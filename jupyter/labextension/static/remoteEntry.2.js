@@ -1,4 +1,5 @@
-// Highlights a cell that begins with %%cuda, or one of its kin, as C++. It imports nothing, so it needs no build.
+// Highlights a cell that begins with %%cuda, or one of its kin, as C++, and shows the error that has ended Run All.
+// It imports nothing, so it needs no build.
 // Browsers keep this file for good: when you change it, raise the number in its name, and in package.json.
 (() => {
   const CPP = "text/x-c++src";
@@ -25,6 +26,15 @@
     markAll();
   }
 
+  // JupyterLab moves to the last cell, wherever the run has stopped.
+  async function showFirstError(notebook, run) {
+    await Promise.allSettled([run]);
+    const index = notebook.widgets.findIndex((cell) => cell.model.outputs?.toJSON().some((o) => o.output_type === "error"));
+    if (index < 0) return;
+    notebook.activeCellIndex = index;
+    await notebook.scrollToItem(index, "end");
+  }
+
   const plugin = {
     id: "opbook:cpp-cells",
     autoStart: true,
@@ -35,6 +45,10 @@
         },
       };
       app.docRegistry.addWidgetExtension("Notebook", widgetExtension);
+      app.commands.commandExecuted.connect((_, { id, result }) => {
+        const notebook = app.shell.currentWidget?.content;
+        if (/^notebook:(run-all-cells|restart-run-all)$/.test(id) && notebook?.widgets) showFirstError(notebook, result);
+      });
     },
   };
 
