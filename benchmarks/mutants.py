@@ -14,11 +14,11 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from answers.answer import Answer, solution
-from mutations import Mutant, mutants
 from opbook.core import watchdog
 from opgrader.catalog import ASSIGNMENTS, TASKS
 from opgrader.judging.report import Report
 from opgrader.judging.results import Result
+from opgrader.teaching.authoring.mutations import Mutant, mutants
 
 EQUIVALENT = Path(__file__).with_name("equivalent_mutants.toml")
 LOOP_SECONDS = 3  # an endless loop need not take the usual ten

@@ -11,10 +11,11 @@ from pathlib import Path
 sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 from opgrader.student import magic
+from opgrader.student.calling import load_cpp
 from opgrader.student.live import check
 from opgrader.student.stack.assemble import load_stage, make_ops
 
-__all__ = ["check", "load_stage", "make_ops", "show_status"]
+__all__ = ["check", "load_cpp", "load_stage", "make_ops", "show_status"]
 
 
 def show_status(workbook: str | Path = ".") -> None:

@@ -25,16 +25,16 @@ ASSIGNMENTS: dict[str, tuple[Task, ...]] = {
 }
 TASKS = {task.id: task for tasks in ASSIGNMENTS.values() for task in tasks}
 
-_COMPILER = "a C++ compiler"
+COMPILER = "a C++ compiler"
 # What a student writes in each, and what it needs besides opbook.
 SUMMARIES = {
     "1-runtime": ("device memory, streams, 16-bit floats and strided tensors, in Python", "nothing more"),
     "2-ops": ("a transformer's operators, in compiled Python", "nothing more"),
     "3-inference": ("loading, running and speeding up a real model", "a 270 MB download"),
-    "4-port-cuda": ("the operators again, in CUDA C++", _COMPILER),
-    "5-port-ascend": ("tiled vector kernels, in Ascend C", _COMPILER),
-    "6-port-sparse": ("a library's sparse products, in Ascend C", _COMPILER),
-    "7-port-bang": ("two kernels for one more chip, in BANG C", _COMPILER),
+    "4-port-cuda": ("the operators again, in CUDA C++", COMPILER),
+    "5-port-ascend": ("tiled vector kernels, in Ascend C", COMPILER),
+    "6-port-sparse": ("a library's sparse products, in Ascend C", COMPILER),
+    "7-port-bang": ("two kernels for one more chip, in BANG C", COMPILER),
 }
 
 
@@ -64,10 +64,11 @@ def solved(assignment: str) -> NotebookNode:
     return nbformat.from_dict(notebook)
 
 
-def find_assignment(name: str) -> str:
-    if (tidy := name.strip().lower().rstrip("/\\")) in ASSIGNMENTS:
-        return tidy
-    raise unknown("assignment", name, ASSIGNMENTS)
+def find_assignment(name: str, known: Iterable[str] = ASSIGNMENTS) -> str:
+    known, tidy = list(known), name.strip().rstrip("/\\")
+    if fitting := [each for each in known if each.casefold() == tidy.casefold()]:
+        return tidy if tidy in fitting else fitting[0]
+    raise unknown("assignment", name, known)
 
 
 def find_device(name: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from traitlets.config import Config
 
 from opgrader.teaching.course import nbgrader_commands
-from opgrader.teaching.course.stubs import use_own_stubs
+from opgrader.teaching.course.releasing import use_own_steps
 
 __all__ = ["configure"]
 
@@ -13,4 +13,4 @@ __all__ = ["configure"]
 def configure(config: Config, config_file: str) -> None:
     config.CourseDirectory.root = str(Path(config_file).resolve().parent)
     nbgrader_commands.take_over(config)
-    use_own_stubs(config)
+    use_own_steps(config)

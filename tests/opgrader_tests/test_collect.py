@@ -388,7 +388,9 @@ def test_no_upload_affects_another(course):
 
 def test_an_upload_that_breaks_the_collector_is_refused_alone(course, monkeypatch):
     usual = unpack._assignment_of
-    monkeypatch.setattr(unpack, "_assignment_of", lambda file: 1 / 0 if file.stem == "odd" else usual(file))
+    monkeypatch.setattr(
+        unpack, "_assignment_of", lambda file, known: 1 / 0 if file.stem == "odd" else usual(file, known)
+    )
     done = collect(course, {"s1/odd.ipynb": ONE, "s2/a.ipynb": ONE})
     assert done.returncode == 1 and "s1 was refused: ZeroDivisionError" in done.stderr and students(course) == {"s2"}
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from answers.answer import Answer, edit, solution
-from mutations import mutants
 from opbook.devices import target_of
 from opgrader.catalog import TASKS
 from opgrader.judging.judge import judge
 from opgrader.judging.spec import cases
+from opgrader.teaching.authoring.mutations import mutants
 
 
 def said_of(task_id, compute):

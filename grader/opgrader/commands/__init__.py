@@ -8,4 +8,5 @@ import typer
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Notebooks to run at once.", show_default="the cores")]
 CourseFolder = Annotated[Path, typer.Argument(metavar="COURSE", help="A folder made by `opbook init`.")]
+Gdb = Annotated[bool, typer.Option("--gdb", help="Run the C++ on the simulator, under gdb.")]
 NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run submitted code with your user's rights.")]

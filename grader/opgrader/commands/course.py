@@ -9,35 +9,25 @@ from typing import Annotated
 import typer
 
 from opgrader import terminal
-from opgrader.catalog import find_assignment, find_device
+from opgrader.catalog import find_device
 from opgrader.commands import CourseFolder, Jobs, Json, NoSandbox, tables
 
 app = typer.Typer()
 
 
 @app.command()
-def init(course: Annotated[Path, typer.Argument(metavar="COURSE", help="The folder to make.")]) -> None:
+def init(
+    course: Annotated[Path, typer.Argument(metavar="COURSE", help="The folder to make.")],
+    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="For due dates, such as Asia/Shanghai.")] = None,
+) -> None:
     """Make an nbgrader course with every assignment, and a secret seed for its hidden cases."""
     from opgrader.teaching.course.create import create_course
+    from opgrader.teaching.moments import find_zone
 
-    create_course(course)
+    create_course(course, find_zone(timezone) if timezone else None)
     print(f"Hand out:             {course / 'release'}")
     print(f"Put submissions in:   {course / 'submitted' / 'STUDENT' / 'ASSIGNMENT' / 'ASSIGNMENT.ipynb'}")
     print(f"Keep from students:   {course / 'source'} and {course / 'opbook.toml'}")
-
-
-@app.command()
-def add_task(
-    course: CourseFolder, name: Annotated[str, typer.Argument(metavar="NAME", help="The kernel, such as leaky_relu.")]
-) -> None:
-    """Add a working task to the course's 2-ops, for you to turn into your own."""
-    from opgrader.teaching.course import own_task
-    from opgrader.teaching.course.settings import open_course
-
-    file, notebook = own_task.add_task(open_course(course), name.strip().lower())
-    print(f"Its cases and reference:   {file}")
-    print(f"Its text and solution:     {notebook}")
-    print(f"After editing them, run:   nbgrader generate_assignment {own_task.ASSIGNMENT} --force")
 
 
 @app.command()
@@ -52,7 +42,7 @@ def grade(
     as_json: Json = False,
 ) -> None:
     """Grade new and changed submissions, store the scores in gradebook.db and write the feedback pages."""
-    assignment, device = assignment and find_assignment(assignment), device and find_device(device)
+    device = device and find_device(device)
 
     from opgrader.execution.workers import open_workers
     from opgrader.teaching.course import grade as grading
@@ -62,7 +52,7 @@ def grade(
 
     opened = open_course(course)
     opened = replace(opened, device=device or opened.device, sandbox=None if no_sandbox else opened.sandbox)
-    submissions, strays = find_submissions(opened.root, assignment)
+    submissions, strays = find_submissions(opened, assignment and opened.find(assignment))
     for path in strays:
         terminal.warn(f"{path} is not graded. A submission is submitted/STUDENT/ASSIGNMENT/ASSIGNMENT.ipynb.")
     with open_workers(opened.sandbox, jobs, scheduler) as workers:

@@ -11,7 +11,7 @@ from rich.table import Table
 from opbook.devices import all_devices
 from opgrader import terminal
 from opgrader.catalog import find_device
-from opgrader.commands import Json, tables
+from opgrader.commands import Gdb, Json, tables
 from opgrader.judging.spec import PUBLIC_SEED
 
 app = typer.Typer()
@@ -45,11 +45,12 @@ def devices(as_json: Json = False) -> None:
 def run(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="C++ files, or folders of them.")],
     device: Annotated[str, typer.Option(help="See `opbook devices`.")] = "auto",
+    gdb: Gdb = False,
 ) -> None:
     """Build C++ files together, and run their main if they have one. Exits 1 if the simulator finds a fault."""
     from opgrader.student.programs import run_files
 
-    printed, report = run_files(files, find_device(device))
+    printed, report = run_files(files, find_device(device), gdb)
     terminal.out.print(terminal.printable(printed + (report.text() + "\n" if report else "")), soft_wrap=True, end="")
     raise typer.Exit(int(bool(report and report.result.status != "pass")))
 

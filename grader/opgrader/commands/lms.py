@@ -8,7 +8,6 @@ import typer
 from rich.table import Table
 
 from opgrader import terminal
-from opgrader.catalog import find_assignment
 from opgrader.commands import CourseFolder
 from opgrader.errors import UsageError
 
@@ -39,10 +38,11 @@ def collect(
 
     from opgrader.teaching.course.settings import open_course
     from opgrader.teaching.lms import collect as collecting
-    from opgrader.teaching.lms.times import find_zone, read_times
+    from opgrader.teaching.lms.times import read_times
+    from opgrader.teaching.moments import find_zone
 
-    opened, assignment = open_course(course), find_assignment(assignment)
-    known = read_times(times, find_zone(timezone) if timezone else None) if times else []
+    assignment = (opened := open_course(course)).find(assignment)
+    known = read_times(times, find_zone(timezone) if timezone else opened.zone) if times else []
     collection = collecting.collect(opened, download, assignment, known, roster)
     _show(collection)
     raise typer.Exit(int(bool(collection.strays) or not all(one.change for one in collection.uploads)))
@@ -72,7 +72,7 @@ def export(
     from opgrader.teaching.lms.scores import read_scores
 
     with open_records(open_course(course)) as records:
-        if not (scores := read_scores(records, assignment and find_assignment(assignment))):
+        if not (scores := read_scores(records, assignment and records.course.find(assignment))):
             raise UsageError(f"There are no submissions of {assignment or 'any assignment'} to export.")
         if (fill or gradescope) and len(names := sorted({score.assignment for score in scores})) > 1:
             raise UsageError(f"This takes one assignment at a time. Choose with --assignment: {', '.join(names)}.")
@@ -96,6 +96,25 @@ def export(
         terminal.warn(message)
     _say(f"Scores written to {output}: {done.count}.")
     raise typer.Exit(int(bool(done.problems)))
+
+
+@app.command()
+def export_autograder(
+    course: CourseFolder,
+    output: Annotated[Path, typer.Argument(metavar="OUTPUT", help="The .zip to write.")],
+    assignment: Annotated[str, typer.Option(help="The assignment to grade.")],
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Grade even where Gradescope's machine allows no sandbox.")
+    ] = False,
+) -> None:
+    """Write an autograder for Gradescope. It holds the seed and the solutions."""
+    from opgrader.teaching.course.settings import open_course
+    from opgrader.teaching.lms.autograder_zip import write_autograder
+
+    if output.suffix.lower() != ".zip" or not output.parent.is_dir():
+        raise UsageError(f"OUTPUT must name a .zip in a folder that exists, and {output} does not.")
+    write_autograder(opened := open_course(course), opened.find(assignment), output, no_sandbox)
+    _say(f"Wrote {output}. It holds the seed and the solutions, so give it to Gradescope alone.")
 
 
 def _check_export(output: Path, fill: Path | None, column: str | None, out_of: float | None, gradescope: bool) -> None:

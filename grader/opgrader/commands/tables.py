@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from rich.table import Table
 from rich.text import Text
 
-from opgrader.catalog import find_task
 from opgrader.judging.report import Report
 from opgrader.judging.results import Result
+from opgrader.judging.spec import Task
 from opgrader.student.reports import next_step
 from opgrader.student.summary import total_of
 from opgrader.terminal import out, printable
@@ -21,9 +21,10 @@ if TYPE_CHECKING:  # nbgrader is slow to import
 _STYLES = {"pass": "bold green", "unanswered": "bold"}
 
 
-def show_results(results: Sequence[Result], seed: int, folder: Path = Path()) -> None:
-    for result in results:
-        text = Text(printable(Report(result, next_step(find_task(result.id, folder), result, seed)).text()))
+def show_results(results: Sequence[Result], seed: int, tasks: Sequence[Task] = ()) -> None:
+    """With their `tasks`, it also says how to try each failing case in a notebook."""
+    for number, result in enumerate(results):
+        text = Text(printable(Report(result, next_step(tasks[number], result, seed) if tasks else "").text()))
         text.stylize(_STYLES.get(result.status, "bold red"), 0, text.plain.index(" "))
         out.print(text, soft_wrap=True)
     out.print("\n" + total_of([(result.status, result.points, result.max_points) for result in results]))

@@ -5,19 +5,22 @@ import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Table
 from rich.text import Text
 
 from opgrader import terminal
-from opgrader.catalog import find_assignment, find_device, find_task
-from opgrader.commands import Json, tables
+from opgrader.catalog import ASSIGNMENTS, find_assignment, find_device, find_task
+from opgrader.commands import Gdb, Json, tables
 from opgrader.environment import put_scripts_on_path
 from opgrader.errors import UsageError
 from opgrader.judging.results import Result
 from opgrader.judging.spec import PUBLIC_SEED, Task
+
+if TYPE_CHECKING:
+    from opgrader.student.check_file import Checked
 
 app = typer.Typer()
 
@@ -103,28 +106,39 @@ def status(
 def check(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A notebook, a Python or C++ file, or a folder of C++.")],
     task: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task. Can be repeated.")] = None,
+    spec: Annotated[
+        Path | None, typer.Option(metavar="task_NAME.py", help="Check against this task file. It needs no course.")
+    ] = None,
     device: Annotated[str, typer.Option(help="See `opbook devices`.")] = "auto",
     seed: Annotated[int, typer.Option(help="Draws other values and shapes.")] = PUBLIC_SEED,
+    gdb: Gdb = False,
     as_json: Json = False,
 ) -> None:
     """Check the answers in FILE. Exits 0 if all pass, 1 if some do not, 2 if it could not run."""
-    wanted = list(dict.fromkeys(find_task(name, file.parent) for name in task or []))
-    results, notes = _checked(file, wanted, find_device(device), seed)
+    if (spec and task) or (gdb and as_json):
+        raise UsageError("Give --spec or --task, not both." if spec and task else "Give --gdb or --json, not both.")
+    wanted, device = list(dict.fromkeys(find_task(name, file.parent) for name in task or [])), find_device(device)
+
+    from opgrader.student.check_file import debug_file, specified_by
+
+    checked = _checked(file, [specified_by(spec, file)] if spec else wanted, device, seed)
     if as_json:
-        print(json.dumps({"tasks": [result.to_json() for result in results], "notes": notes}, indent=2))
+        print(json.dumps({"tasks": [each.to_json() for each in checked.results], "notes": checked.notes}, indent=2))
     else:
-        tables.show_results(results, seed, file.parent)
-    raise typer.Exit(int(any(result.status != "pass" for result in results)))
+        tables.show_results(checked.results, seed, () if spec else checked.tasks)
+    if gdb:
+        debug_file(file, checked, seed)
+    raise typer.Exit(int(any(result.status != "pass" for result in checked.results)))
 
 
-def _checked(file: Path, wanted: list[Task], device: str, seed: int) -> tuple[list[Result], list[str]]:
+def _checked(file: Path, wanted: list[Task], device: str, seed: int) -> "Checked":
     from opgrader.student.check_file import check_file
 
     with terminal.errors.status(Text(terminal.printable(f"Checking {file.name}"))):
-        results, notes = check_file(file, wanted, device, seed)
-    for note in notes:
+        checked = check_file(file, wanted, device, seed)
+    for note in checked.notes:
         terminal.warn(note)
-    return results, notes
+    return checked
 
 
 @app.command()
@@ -141,23 +155,26 @@ def submit(
     from opgrader.student.workbook import submit as packing
     from opgrader.student.workbook.folder import find_workbook
 
-    wanted = list(map(find_assignment, assignment or []))
     if output.suffix.lower() != ".zip" or not output.parent.is_dir():
         raise UsageError(f"--output must name a .zip in a folder that exists, and {output} does not.")
     if path and path.suffix.lower() == ".ipynb":
         notebooks = packing.notebook_alone(path)
-        if others := set(wanted) - notebooks.keys():
+        if (
+            others := {find_assignment(name, {*ASSIGNMENTS, *notebooks}) for name in assignment or []}
+            - notebooks.keys()
+        ):
             raise UsageError(f"{path.name} is not the {min(others)} notebook.")
     elif workbook := find_workbook(path):
-        notebooks = packing.notebooks_in(workbook, wanted)
+        notebooks = packing.notebooks_in(workbook, assignment or [])
     else:
         raise UsageError("There is no workbook here. Name its folder, or a notebook.")
     results: list[Result] = []
 
     def check_one(name: str, copy: Path) -> None:
         terminal.out.print(name, style="bold")
-        results.extend(own := _checked(copy, [], "auto", PUBLIC_SEED)[0])
-        tables.show_results(own, PUBLIC_SEED, copy.parent)
+        if packing.has_tasks(copy):
+            results.extend((checked := _checked(copy, [], "auto", PUBLIC_SEED)).results)
+            tables.show_results(checked.results, PUBLIC_SEED, checked.tasks)
         terminal.out.print()
 
     packing.pack(notebooks, output, check_one)

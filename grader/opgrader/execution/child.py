@@ -74,6 +74,7 @@ def start(
     policy: Policy | None = None,
     working_folder: Path | None = None,
     hidden_packages: Sequence[str] = (),
+    shown_packages: Sequence[str] = (),
     jupyter: str = "",
 ) -> Child:
     """Runs the folder's request, or else a Jupyter kernel with that connection file, with `module` imported."""
@@ -82,6 +83,7 @@ def start(
         "policy": policy,
         "working_folder": working_folder or folder.work,
         "hidden_packages": hidden_packages,
+        "shown_packages": shown_packages,
         "jupyter": jupyter,
     }
     (folder.path / "order").write_text(json.dumps(order, default=str), encoding="utf-8")

@@ -17,6 +17,7 @@ from opgrader.execution import child
 from opgrader.execution.attempt import attempt, module_of
 from opgrader.execution.job import Job, Order, Records, Run, Setting
 from opgrader.execution.verdicts import Verdicts, digest_of
+from opgrader.handouts import is_check, is_test
 from opgrader.judging.judge import concealed, judge
 from opgrader.judging.results import Result
 from opgrader.judging.slips import explained
@@ -41,17 +42,24 @@ def request_for(task: Task, answers: Answers, device: str) -> Request:
         forbidden=task.forbidden,
         given=[program() for program in task.given],
         stand_ins=task.stand_ins,
+        declared=task.declared,
     )
 
 
 def record_of(
-    task: Task, answers: Answers, drawn: Sequence[Case], device: str, setting: Setting | None = None
+    task: Task,
+    answers: Answers,
+    drawn: Sequence[Case],
+    device: str,
+    setting: Setting | None = None,
+    loop_seconds: float | None = None,
 ) -> Record:
     """Runs an answer on these cases, with nothing hidden."""
     try:
         request = request_for(task, answers, device)
     except Fault as fault:
         return failure(*fault.args)
+    request = replace(request, loop_seconds=loop_seconds or request.loop_seconds)
     progress.step("running your answer")
     order = Order(
         request=request, public=wire.pack([case.inputs for case in drawn]), hidden_packages=task.hidden_packages
@@ -157,8 +165,10 @@ class Grader:
         """Those above the last check of an answer in Python."""
         checks = {task.check_cell_id for task in self.tasks if not task.language}
         last = max((number for number, cell in enumerate(notebook.cells) if cell.id in checks), default=0)
-        code = [cell for cell in notebook.cells[:last] if cell.cell_type == "code" and not cell.id.endswith("-check")]
-        return {cell.id: repaired(cell.source) for cell in code if not cpp_cells.parse(cell.source)}
+        code = [cell for cell in notebook.cells[:last] if cell.cell_type == "code" and not is_check(cell.id)]
+        return {
+            cell.id: repaired(cell.source) for cell in code if not cpp_cells.parse(cell.source) and not is_test(cell)
+        }
 
     def _key(self, task: Task, order: Order | Fault) -> str:
         return digest_of(task.id, task.revision, getattr(order, "digest", ""))

@@ -43,6 +43,23 @@ class Released:
     answers: frozenset[str]  # the names that students define
 
 
+@dataclass(frozen=True)
+class Tests:
+    """A notebook with nbgrader's own test cells. It runs apart from opbook's tasks, with every installed package."""
+
+    cells: Mapping[str, str]  # by id
+    files: Mapping[str, bytes]  # by their paths, from the notebook's folder
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a cell ended."""
+
+    error: str = ""  # an exception's name, or the kind of a stop
+    text: str = ""  # its words, or else the cell's last value
+    printed: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job:
     """All that a submission's run needs, on any machine. It holds no seed and no reference."""
@@ -54,6 +71,7 @@ class Job:
     builds: Mapping[str, Builds]  # by digest
     setting: Setting
     released: Released | None = None  # if the instructor has edited its cells
+    tests: Sequence[Tests] = ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +87,7 @@ class Records:
 class Run:
     records: dict[str, Records] = field(default_factory=dict)  # by task
     printed: dict[str, str] = field(default_factory=dict)  # by cell
+    endings: dict[str, Ending] = field(default_factory=dict)  # by cell, of the notebooks with tests
     notes: list[Text] = field(default_factory=list)
 
     def fail(self, task: str, kind: str, message: Text) -> None:

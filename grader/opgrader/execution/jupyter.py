@@ -1,9 +1,13 @@
-"""Runs a notebook under papermill, for what its cells print. No score rests on this run, and it is given no inputs."""
+"""Runs a notebook under papermill, for what its cells print, or for nbgrader's test cells.
+
+It is given no inputs of opbook's tasks, and no score of theirs rests on it.
+"""
 
 import asyncio
 import inspect
 import os
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import papermill
@@ -19,7 +23,7 @@ from opbook.core.errors import Trouble
 from opbook.core.messages import Message, Text
 from opbook.runners.rules import OUT_OF_REACH
 from opgrader.execution import child, preamble
-from opgrader.execution.job import Job
+from opgrader.execution.job import Ending, Job, Tests
 from opgrader.execution.sandbox.view import environment
 from opgrader.execution.scratch import RunFolder, run_folder
 from opgrader.execution.watch import TROUBLE, Stop, Watch
@@ -28,6 +32,7 @@ from opgrader.notebooks.files import without_surrogates
 KERNEL_MODULE = "ipykernel.kernelapp"
 _FLOOD_MB = 256  # a cell that prints more is stopped, before it fills the grader's memory
 _MOST_NOTES = 20
+_MOST_STOPS = 6
 
 
 def run_notebook(job: Job, seconds: float) -> tuple[dict[str, str], list[Text]]:
@@ -41,16 +46,33 @@ def errors_in(job: Job) -> dict[str, tuple[str, str]]:
     return _executed(job, job.setting.limits.submission_seconds).errors
 
 
-def _executed(job: Job, seconds: float) -> "_Kernel":
+def run_tests(job: Job, tests: Tests, seconds: float) -> dict[str, Ending]:
+    """A cell that hangs or kills Python is left out, and the others run again, so that it costs only its own tests."""
+    job, endings = replace(job, cells=dict(tests.cells), files=tests.files), {}
+    for _ in range(_MOST_STOPS):
+        kernel = _executed(job, seconds, with_packages=True)
+        for cell in kernel.reached:
+            error, text = kernel.errors.get(cell, ("", kernel.values.get(cell, "")))
+            endings[cell] = Ending(error, without_surrogates(text), kernel.printed.get(cell, ""))
+        seconds -= kernel.used
+        if not kernel.was_stopped or seconds <= 0:
+            break
+        job = replace(job, cells={cell: source for cell, source in job.cells.items() if cell != kernel.cell})
+    return endings
+
+
+def _executed(job: Job, seconds: float, with_packages: bool = False) -> "_Kernel":
     with run_folder() as folder:
         for name, data in job.files.items():
+            (folder.work / name).parent.mkdir(parents=True, exist_ok=True)
             (folder.work / name).write_bytes(data)
-        kernel = _Kernel(job, folder, seconds)
+        kernel = _Kernel(job, folder, seconds, with_packages)
         stop = kernel.execute()
         if stop and (kernel.cell is None or stop.kind == TROUBLE):
             why = child.Child(folder, None).last_words() if stop.kind == "crash" else stop.what
             raise Trouble(f"the notebook could not be run: {why}")
     if stop:
+        kernel.was_stopped = True
         kernel.note(
             "The cell that begins {start!r} was left out, with the output of those below it: {what}.", what=stop.what
         )
@@ -61,14 +83,22 @@ def _executed(job: Job, seconds: float) -> "_Kernel":
 class _Kernel:
     """One Jupyter kernel's life: in the sandbox, within the limits, and with its output kept as text."""
 
-    def __init__(self, job: Job, folder: RunFolder, seconds: float) -> None:
+    def __init__(self, job: Job, folder: RunFolder, seconds: float, with_packages: bool) -> None:
         self.cell: str | None = None  # the last of the notebook's that was started
         self.printed: dict[str, str] = {}
         self.notes: list[Text] = []
         self.errors: dict[str, tuple[str, str]] = {}
+        self.values: dict[str, str] = {}  # each cell's last, as text
+        self.reached: list[str] = []
+        self.was_stopped = False
+        self._hidden = ("opgrader",) if with_packages else OUT_OF_REACH
         self._job, self._folder, self._limits, self._seconds = job, folder, job.setting.limits, seconds
         self._watch = Watch(self._limits, folder.scratch, min(seconds, self._limits.cell_seconds))
         self._sent: Counter[str] = Counter()
+
+    @property
+    def used(self) -> float:
+        return self._watch.used
 
     def execute(self) -> Stop | None:
         """Runs every cell, whatever each raises, unless something stops the kernel."""
@@ -106,6 +136,7 @@ class _Kernel:
 
     def _before_cell(self, cell: NotebookNode, **_: Any) -> None:
         self.cell = cell.metadata.get("name")
+        self.reached += filter(None, [self.cell])
         self._watch.restart()
 
     def _after_cell(self, execute_reply: dict[str, Any], **_: Any) -> None:
@@ -132,6 +163,8 @@ class _Kernel:
             text = f"{content.get('ename')}: {content.get('evalue')}\n"
         else:
             text = str(content.get("text")) if kind == "stream" else f"{content['data'].get('text/plain', '')}\n"
+        if kind == "execute_result":
+            self.values[self.cell] = text.strip()[:200]
         room = self._limits.output_characters - self._sent[self.cell]
         self._sent[self.cell] += len(text)
         if room >= 0:
@@ -153,9 +186,10 @@ class _Kernel:
             folder,
             KERNEL_MODULE,
             variables | {"IPYTHONDIR": str(folder.scratch / "ipython")},
-            policy=sandbox.policy(folder.scratch, self._limits, (), OUT_OF_REACH) if sandbox else None,
+            policy=sandbox.policy(folder.scratch, self._limits, (), self._hidden) if sandbox else None,
             working_folder=self._job.setting.folder,
             jupyter=connection_file,
+            shown_packages=[name for name in OUT_OF_REACH if name not in self._hidden],
         )
         self._watch.follow(running.process)
         return running

@@ -16,12 +16,14 @@ class _Check:
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
-    raise RuntimeError("the solutions cannot be loaded while a notebook is being graded")
+    raise RuntimeError("this part of opgrader cannot be used while a notebook is being graded")
 
 
 def _prepare(shell: Any) -> None:
     sys.modules["opgrader"] = ModuleType("opgrader")
-    vars(sys.modules["opgrader"]).update(check=_Check(), make_ops=_refuse, load_stage=_refuse, show_status=_refuse)
+    vars(sys.modules["opgrader"]).update(
+        dict.fromkeys(["make_ops", "load_cpp", "load_stage", "show_status"], _refuse), check=_Check()
+    )
     sys.path.insert(0, "")  # for the files beside the notebook
     # After exit() the process would die a moment later, in some innocent cell.
     shell.ask_exit = lambda: None

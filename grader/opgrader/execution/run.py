@@ -1,7 +1,7 @@
 """A worker's part: each answer's runs, and then the notebook under papermill."""
 
 import contextlib
-from functools import cache
+from functools import cache, partial
 
 from opbook.core.errors import Trouble
 from opbook.core.messages import Message
@@ -33,6 +33,10 @@ def run(job: Job) -> Run:
         builds[order.digest] = public.builds
         result.records[task] = Records(public.record, hidden.record if hidden else None, public.builds)
         left -= public.seconds + (hidden.seconds if hidden else 0)
+    for tests in job.tests:
+        from opgrader.execution.jupyter import run_tests
+
+        result.endings |= retried(partial(run_tests, job, tests, max(left, 1) / len(job.tests)))
     if job.cells and left > 0:
         from opgrader.execution.jupyter import run_notebook  # papermill takes a second to import
 

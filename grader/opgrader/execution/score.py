@@ -10,11 +10,12 @@ from nbformat import NotebookNode, v4
 from opgrader.execution.grader import Judged
 from opgrader.judging.report import Report
 from opgrader.judging.results import Result
-from opgrader.judging.spec import Task
 
 
 def reweigh(result: Result, max_points: float) -> Result:
     """The notebook's points count, since an instructor may have changed them."""
+    if not result.groups:  # a test cell's, which has them already
+        return result
     share = sum(passed for _, passed in result.groups) / len(result.groups)
     return replace(result, points=min(round(share * max_points, 6), max_points), max_points=max_points)
 
@@ -28,13 +29,13 @@ def _keep_as_text(answer: NotebookNode) -> None:
         )
 
 
-def write_scores(notebook: NotebookNode, tasks: Sequence[Task], judged: Judged) -> NotebookNode:
-    """Every check cell gets a report and then a plain float, and nothing that the student's code wrote.
+def write_scores(notebook: NotebookNode, scored_cells: Sequence[str], judged: Judged) -> NotebookNode:
+    """The cell of each result gets a report and then a plain float, and nothing that the student's code wrote.
 
     To nbgrader, a graded cell with no output has full marks, and one with a warning has none.
     """
     notebook, reweighed = copy.deepcopy(notebook), []
-    checks = {task.check_cell_id: result for task, result in zip(tasks, judged.results, strict=True)}
+    checks = dict(zip(scored_cells, judged.results, strict=True))
     for cell in notebook.cells:
         if cell.cell_type != "code":
             if cell.metadata.get("nbgrader", {}).get("solution"):

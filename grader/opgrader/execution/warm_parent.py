@@ -76,6 +76,8 @@ def _prepare(folder: Path) -> dict[str, Any]:
     tempfile.tempdir = None
     for package in order["hidden_packages"]:
         sys.modules[package] = None  # type: ignore[assignment]
+    for package in order["shown_packages"]:
+        del sys.modules[package]
     if (folder / "request").exists():
         order["files"] = (
             (folder / "request").read_bytes(),

@@ -59,6 +59,7 @@ class Formula:
     axes: tuple[str, ...] = ()
     pointers: Mapping[str, Text] = field(default_factory=dict)
     own_pattern: Look | None = None
+    dtypes: tuple[DType, ...] = tuple(DTYPES.values())
     has_twins: bool = True  # whether any floating input may be scaled by up to 2, and stay valid
     shuffled: tuple[str, ...] = ()  # the integer inputs whose elements may stand in any order
 
@@ -94,16 +95,16 @@ class Formula:
             yield replace(original, label=own, inputs=inputs, expected=twin.expected, varies=(name, at))
 
     def cases(self, rng: Rng) -> Iterator[Case]:
-        for dtype in DTYPES.values():
+        for dtype in self.dtypes:
             for drawn in self.draws(rng, dtype):
                 yield self.case(dtype, drawn.arguments, drawn.traits)
 
     def case(self, dtype: DType, arguments: dict[str, Any], traits: frozenset[str] = frozenset()) -> Case:
         tensors = as_tensors(arguments)
-        computing = self.error(**tensors).numpy() if self.error else None
+        computing = self._by_output(self.error(**tensors)) if self.error else {}
         exact = self._evaluate(self.reference, tensors)
         outputs = {name: (v.shape, "int64" if v.dtype == np.int64 else dtype.dtype.name) for name, v in exact.items()}
-        expected = {name: _reference(values, computing, dtype) for name, values in exact.items()}
+        expected = {name: _reference(values, computing.get(name), dtype) for name, values in exact.items()}
         size = sum(array.size for array in (*exact.values(), *arguments.values()) if isinstance(array, np.ndarray))
         inputs = {"dtype": dtype.name, "outputs": outputs, "arguments": arguments}
         traits |= {HALF} if dtype != f32 else set()
@@ -142,6 +143,11 @@ class Formula:
         results = results if isinstance(results, tuple) else (results,)
         return {name: result.numpy() for name, result in zip(self.outputs, results, strict=True)}
 
+    def _by_output(self, error: Any) -> dict[str, np.ndarray]:
+        """One tensor serves every output of its shape."""
+        errors = error if isinstance(error, tuple) else (error,) * len(self.outputs)
+        return {name: each.numpy() for name, each in zip(self.outputs, errors, strict=True)}
+
     def _made(self, mistake: Mistake, case: Case) -> dict[str, Reference] | None:
         """What an answer with this mistake would give."""
         try:
@@ -149,7 +155,7 @@ class Formula:
         except (IndexError, RuntimeError):  # the mistake does not fit this case's shapes
             return None
         dtype = DTYPES[case.inputs["dtype"]]
-        return {name: _reference(values, case.expected[1], dtype) for name, values in wrong.items()}
+        return {name: _reference(values, case.expected[1].get(name), dtype) for name, values in wrong.items()}
 
     def _explains(self, mistake: Mistake, case: Case, outputs: dict[str, np.ndarray]) -> bool:
         wrong = self._made(mistake, case)
@@ -205,7 +211,7 @@ def _as_an_original(case: Case) -> tuple[object, ...]:
 
 
 def _reference(exact: np.ndarray, computing: np.ndarray | None, dtype: DType) -> Reference:
-    if computing is not None and computing.shape == exact.shape:
+    if computing is not None and computing.shape == exact.shape and exact.dtype != np.int64:
         return Reference(exact, allowed_error(exact, computing, dtype))
     values = exact if exact.dtype == np.int64 else rounded(exact, dtype)
     return Reference(values.astype(np.float64), np.zeros(exact.shape))

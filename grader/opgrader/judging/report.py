@@ -69,6 +69,8 @@ class Report:
             return str(self.summary)
         result = self.result
         points = f"{result.points:g} of {result.max_points:g} points" if result.max_points else "no points"
+        if not result.groups and not result.cases:
+            return points
         if result.status == "pass":
             return f"{points}, {result.cases} cases on {result.device}"
         earned = [group for group, passed in result.groups if passed]

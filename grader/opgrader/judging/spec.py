@@ -15,7 +15,7 @@ from opbook.core.messages import Text
 from opbook.core.pictures import Picture
 from opbook.native.functions import Function
 from opbook.native.language import Language
-from opbook.runners.functions import FUNCTIONS
+from opbook.runners.functions import FUNCTIONS, declared
 from opbook.runners.program import Program
 from opgrader.judging.results import Finding
 
@@ -105,6 +105,7 @@ class Task:
 
     # Of an answer in C++.
     language: Language | None = None
+    declared: Mapping[str, Any] | None = None  # its launcher, if that is a task file's
     not_in: str = ""  # a cell of this name defines the same function for another task
     links: bool = False  # whether its kernel may be in another cell
     has_cell: bool = True  # or else it only runs the earlier answers
@@ -129,7 +130,7 @@ class Task:
     @property
     def functions(self) -> tuple[Function, ...]:
         """The C++ cell that defines the first is the answer."""
-        return FUNCTIONS.get(self.id, ())
+        return (declared(self.declared),) if self.declared else FUNCTIONS.get(self.id, ())
 
     def how_to_try(self, case: Case) -> str:
         return self.spec.how_to_try(case).format(id=self.id)
@@ -142,3 +143,9 @@ def cases(task: Task, seed: Seed) -> tuple[Case, ...]:
     digest = hashlib.sha256(f"{seed}/{task.id}".encode()).digest()
     drawn = task.spec.cases(np.random.default_rng(int.from_bytes(digest)))
     return tuple(sorted(drawn, key=lambda case: case.size))
+
+
+def ordinary_case(drawn: Sequence[Case]) -> Case:
+    """A small one. The very smallest have a single element."""
+    first_group = [case for case in drawn if case.group == drawn[0].group]
+    return first_group[len(first_group) // 4]

@@ -16,7 +16,7 @@ from opgrader.judging.report import Report
 from opgrader.notebooks.answers import Answers
 from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions
 from opgrader.student.reports import result_of
-from opgrader.student.stack.answers import own_answers, written_in
+from opgrader.student.stack.answers import filled_in, whose
 from opgrader.student.stack.engine import Engine
 from opgrader.student.stack.trial import Stack, try_stack
 
@@ -130,11 +130,15 @@ def _tried_answers(workbook: Path, device: str) -> tuple[Stack, Answers | None]:
     """Answers that are only wrong may still run: what a wrong RoPE does to a text is worth seeing."""
     with terminal.errors.status("Trying your answers on a tiny model"):
         own = (RUNTIME, OPS, INFERENCE) if device == "cpu" else (RUNTIME, INFERENCE)
-        answers = {OPS: solutions(OPS)} | {assignment: own_answers(workbook, assignment) for assignment in own}
+        filled = {assignment: filled_in(assignment, workbook) for assignment in own}
+        answers = {OPS: solutions(OPS)} | {assignment: one.load() for assignment, one in filled.items()}
         reports, port = [try_stack(answers)], None
         if device != "cpu":
             assignment, ported = model_on(device)
-            reports.append(Report(result_of(ported, port := written_in(assignment, workbook), device=device)))
+            filled[assignment] = filled_in(assignment, workbook, ported.parts)
+            reports.append(Report(result_of(ported, port := filled[assignment].answers, device=device)))
+    if said := whose(list(filled.values())):
+        terminal.warn(said)
     for report in reports:
         if any(finding.kind != "wrong-value" for finding in report.result.findings):
             raise UsageError(report.text())

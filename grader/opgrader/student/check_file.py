@@ -1,56 +1,99 @@
 """`opbook check`: one file, through the same run and judge as a graded submission."""
 
+import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nbformat import NotebookNode, v4
 
-from opgrader.catalog import ASSIGNMENTS, TASKS, choose_devices
+from opbook.core.errors import Fault
+from opbook.runners.request import runner_of
+from opgrader.catalog import TASKS, choose_devices
 from opgrader.errors import UsageError
-from opgrader.execution.grader import Grader, warm_for
+from opgrader.execution.grader import Grader, request_for, warm_for
 from opgrader.execution.job import Setting
 from opgrader.execution.run import run
+from opgrader.handouts import handout_of, is_test
 from opgrader.judging.results import Result
-from opgrader.judging.spec import Task
+from opgrader.judging.spec import Task, cases, ordinary_case
 from opgrader.notebooks import cpp_files, lessons
-from opgrader.notebooks.answers import defines, files_in
+from opgrader.notebooks.answers import at_each_check, defines, files_in
 from opgrader.notebooks.files import read_notebook, read_text
 from opgrader.notebooks.rebuild import rebuild
 from opgrader.tasks import own
 
 
-def check_file(path: Path, wanted: Sequence[Task], device: str, seed: int) -> tuple[list[Result], list[str]]:
-    """The results, and notes on what had to be repaired. With no task `wanted`, all that the file answers."""
-    notebook, tasks = prepare(path, wanted)
-    folder = path.resolve().parent
-    if not wanted and path.suffix.lower() == ".ipynb":
-        tasks = [*tasks, *own.checked_in(read_notebook(path), folder, missing_ok=True)]
-    present = {cell.id for cell in notebook.cells}
-    notebook.cells += [v4.new_code_cell(id=task.check_cell_id) for task in tasks if task.check_cell_id not in present]
-    devices = choose_devices(tasks, device)
+@dataclass(frozen=True)
+class Checked:
+    tasks: Sequence[Task]
+    results: list[Result]
+    notes: list[str]  # on what had to be repaired
 
+
+def check_file(path: Path, wanted: Sequence[Task], device: str, seed: int) -> Checked:
+    """With no task `wanted`, all that the file answers."""
+    (notebook, tasks), folder = prepare(path, wanted), path.resolve().parent
+    # A notebook may mix languages. A device is for the tasks that can run on it.
+    suited = [task for task in tasks if device in task.devices] or tasks
+    devices = choose_devices([task for task in tasks if task not in suited], "auto") | choose_devices(suited, device)
     grader, files = (
         Grader(tasks=tasks, devices=devices, public_seed=seed, setting=Setting(folder=folder)),
         files_in(folder),
     )
     warm_for(tasks[0])
-    judged = grader.judge(notebook, files, run(replace(grader.job(notebook, files), files={})))
-    return judged.results, [*notebook.metadata.get("opbook", {}).get("notes", []), *judged.notes]
+    job = replace(grader.job(notebook, files), files={})
+    judged = grader.judge(notebook, files, run(job))
+    notes = [*notebook.metadata.get("opbook", {}).get("notes", []), *judged.notes]
+    if tests := [cell.id for cell in notebook.cells if is_test(cell)]:
+        notes.append(f"These test cells are not part of this check, so run them in the notebook: {', '.join(tests)}.")
+    return Checked(tasks, judged.results, notes)
+
+
+def debug_file(path: Path, checked: Checked, seed: int) -> None:
+    """Runs the first C++ answer that fails under gdb, on the case that its report shows."""
+    pairs = [pair for pair in zip(checked.tasks, checked.results, strict=True) if pair[0].language]
+    pairs = [pair for pair in pairs if hasattr(runner_of(pair[0].runner), "debug") and pair[1].status != "unanswered"]
+    if not pairs:
+        raise UsageError("--gdb needs an answer that is a C++ launcher. For a Numba kernel, call it through .python.")
+    task, result = min(pairs, key=lambda pair: pair[1].status == "pass")
+    notebook, drawn = prepare(path, [task])[0], cases(task, seed)
+    answers = next(answers for each, answers in at_each_check(notebook, [task]) if each)
+    case = ordinary_case(drawn) if result.case_to_try is None else drawn[result.case_to_try]
+    name = path.name if path.suffix.lower() != ".ipynb" and path.is_file() else task.cell_id + _suffixes_of(task)[0]
+    print(f"Debugging {task.id}: {case.label}", flush=True)
+    with contextlib.suppress(Fault):  # it does not build, as the report has said
+        runner_of(task.runner).debug(replace(request_for(task, answers, result.device), inputs=[case.inputs]), name)
+
+
+def specified_by(spec: Path, path: Path) -> Task:
+    """The task in a task file, for an answer in the language of this file."""
+    if path.suffix.lower() == ".ipynb":
+        return own.load_file(spec, "")
+    magic = _read(path).cells[0].metadata.get("magic")
+    return own.load_file(spec, magic or "numba")
 
 
 def prepare(path: Path, wanted: Sequence[Task]) -> tuple[NotebookNode, Sequence[Task]]:
+    """The notebook to check, which has a check for each of the tasks."""
     submitted = _read(path)
-    if assignment := assignment_of(submitted):
-        tasks = ASSIGNMENTS[assignment]
-        if strangers := [task.id for task in wanted if task not in tasks and task.id in TASKS]:
-            raise UsageError(f"{path.name} is the {assignment} notebook, which has no task {strangers[0]}.")
-        return rebuild(lessons.blank(assignment), submitted, tasks), wanted or tasks
+    if handout := handout_of(submitted, path.resolve().parent):
+        if strangers := [task.id for task in wanted if task not in handout.tasks and task.id in TASKS]:
+            raise UsageError(f"{path.name} is the {handout.name} notebook, which has no task {strangers[0]}.")
+        if not (tasks := tuple(wanted) or handout.tasks):
+            raise UsageError(f"{path.name} has none of opbook's tasks. Run its test cells in the notebook.")
+        notebook = rebuild(handout.blank, submitted, handout.given)
+        present = {cell.id for cell in notebook.cells}
+        notebook.cells += [
+            v4.new_code_cell(id=task.check_cell_id) for task in tasks if task.check_cell_id not in present
+        ]
+        return notebook, tasks
 
     is_notebook = path.suffix.lower() == ".ipynb"
     code = [cell for cell in submitted.cells if cell.cell_type == "code"]
     suffix = (cpp_files.sources_in(path)[0] if path.is_dir() else path).suffix.lower()
-    suited = [task for task in TASKS.values() if suffix in (".ipynb", *_suffixes_of(task))]
+    own_tasks = [own.load(path.resolve().parent, task) for task in own.ids_in(submitted)] if not wanted else []
+    suited = [task for task in (*TASKS.values(), *own_tasks) if suffix in (".ipynb", *_suffixes_of(task))]
     if strangers := [task.id for task in wanted if suffix not in (".ipynb", *_suffixes_of(task))]:
         raise UsageError(f"{strangers[0]} cannot be answered in a {suffix} file.")
     suited = [task for task in suited if task.not_in != path.name.lower()]
@@ -92,14 +135,3 @@ def _read(path: Path) -> NotebookNode:
     if any(f"\n# %% {task.check_cell_id}\n" in text for task in TASKS.values()):
         return lessons.from_text(text)
     return v4.new_notebook(cells=[v4.new_code_cell(text)])
-
-
-def assignment_of(notebook: NotebookNode) -> str | None:
-    """By its cells, which outlast a new file name and stripped metadata."""
-    marks = {cell.id for cell in notebook.cells} | {cell.source.strip() for cell in notebook.cells}
-    counts = {
-        assignment: sum(len({task.cell_id, task.check_cell_id, f'check("{task.id}")'} & marks) for task in tasks)
-        for assignment, tasks in ASSIGNMENTS.items()
-    }
-    best = max(counts, key=counts.__getitem__)
-    return best if counts[best] >= len(ASSIGNMENTS[best]) else None

@@ -15,10 +15,12 @@ from opgrader.catalog import ASSIGNMENTS, TASKS, choose_device, find_assignment,
 from opgrader.errors import UsageError
 from opgrader.execution.grader import request_for
 from opgrader.execution.job import Setting
+from opgrader.handouts import handout_of, stock
 from opgrader.judging.report import Report, show
 from opgrader.judging.results import Result
-from opgrader.judging.spec import PUBLIC_SEED, Case, Task, cases
+from opgrader.judging.spec import PUBLIC_SEED, Case, Task, cases, ordinary_case
 from opgrader.notebooks.answers import Answers
+from opgrader.notebooks.files import read_notebook
 from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME
 from opgrader.student import marks
 from opgrader.student.reports import report_on
@@ -75,8 +77,14 @@ class Check:
 
     def summary(self, assignment: str) -> None:
         """Lists what is left to do in a notebook, by the latest check of each task."""
+        here = Path(f"{assignment}.ipynb")
+        saved = handout_of(read_notebook(here), Path()) if here.is_file() else None
+        if saved or assignment.strip().lower() in ASSIGNMENTS or not self._latest:
+            tasks = (saved or stock(find_assignment(assignment))).tasks
+        else:  # a course's notebook that has been renamed
+            tasks = tuple(map(find_task, self._latest))
         own = [find_task(task) for task in self._latest if task not in TASKS]
-        show(summary([*ASSIGNMENTS[find_assignment(assignment)], *own], self._latest))
+        show(summary(list(dict.fromkeys([*tasks, *own])), self._latest))
 
     def accesses(self, task_id: str, *, device: str = "auto") -> None:
         """Draws how a CUDA answer reaches memory in one of its cases, with the simulator's counters."""
@@ -107,8 +115,7 @@ class Check:
         drawn = cases(task, seed)
         if result and result.status != "unanswered" and result.case_to_try is not None:
             return drawn[result.case_to_try]
-        first_group = [case for case in drawn if case.group == drawn[0].group]
-        return first_group[len(first_group) // 4]  # the very smallest have a single element
+        return ordinary_case(drawn)
 
     def _report(self, task: Task, answers: Answers, seed: int, device: str) -> Report:
         """A kernel or a C++ answer is all in its text, so an unchanged one need not be run again."""

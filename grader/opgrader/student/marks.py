@@ -45,7 +45,8 @@ def kept_in(folder: Path) -> dict[str, Any]:
 
 
 def keep(folder: Path, task: Task, mark: dict[str, Any]) -> None:
-    """Only beside the task's own notebook. Failing to costs no more than a check."""
-    if any(task in tasks and (folder / f"{name}.ipynb").is_file() for name, tasks in ASSIGNMENTS.items()):
+    """Only beside an assignment's notebook. Failing to costs no more than a check."""
+    names = [folder.resolve().name, *(name for name, tasks in ASSIGNMENTS.items() if task in tasks)]
+    if any((folder / f"{name}.ipynb").is_file() for name in names):
         with contextlib.suppress(OSError):
             (folder / FILE).write_text(json.dumps(kept_in(folder) | {task.id: mark}, indent=1), encoding="utf-8")

@@ -11,10 +11,11 @@ from opbook.native.cell import Cell, Cells, includes
 from opbook.native.compile import build
 from opbook.native.functions import MAIN
 from opbook.native.language import Language
-from opbook.native.program import run_program
+from opbook.native.program import debug_program, run_program
 from opbook.native.session import without_notes
 from opbook.runners.launcher import builds
 from opgrader.catalog import choose_among
+from opgrader.errors import UsageError
 from opgrader.judging.report import Report
 from opgrader.judging.results import Finding, Result, Status
 from opgrader.judging.spec import Task
@@ -44,7 +45,7 @@ def run_main(cell: Cell, device: str, drawing: bool = False) -> tuple[str, Repor
     return run.printed, _report(run.faults, device) if run.faults else None, picture
 
 
-def run_files(paths: Sequence[Path], wanted: str) -> tuple[str, Report | None]:
+def run_files(paths: Sequence[Path], wanted: str, gdb: bool = False) -> tuple[str, Report | None]:
     """Builds C++ files as one, each included once, and runs any `main`. Returns its output and any findings."""
     (language, files), cells = cpp_files.read(paths), Cells()
     for name, text in files.items():
@@ -53,7 +54,13 @@ def run_files(paths: Sequence[Path], wanted: str) -> tuple[str, Report | None]:
     cell = cells.with_headers("", {name: text for text, name in cells.texts if name not in included})
     device = choose_for(cell, language, wanted)
     try:
-        if any(map(MAIN.defined_in, cell.files.values())):
+        has_main = any(map(MAIN.defined_in, cell.files.values()))
+        if gdb and not has_main:
+            raise UsageError("There is no main to debug. For a task's answer, use `opbook check FILE --gdb`.")
+        if gdb:
+            debug_program(cell, target_of(simulator_of(device)))
+            return "", None
+        if has_main:
             return run_main(cell, device)[:2]
         build(cell, (), target_of(device))
     except Fault as fault:

@@ -22,7 +22,7 @@ def summary(tasks: Sequence[Task], latest: Mapping[str, Result]) -> Picture:
 def total_of(tasks: Sequence[tuple[str, float, float]]) -> str:
     """Of each task's status, points and most points. A worked example counts only if it is alone."""
     tasks = [task for task in tasks if task[2]] or tasks
-    statuses, points, most = zip(*tasks, strict=True)
+    statuses, points, most = zip(*tasks, strict=True) if tasks else ((), (), ())
     return f"{statuses.count('pass')} of {len(tasks)} tasks pass: {sum(points):g} of {sum(most):g} points."
 
 

@@ -1,6 +1,7 @@
 """The tasks of `7-port-bang`: two of the operators of `2-ops`, as BANG C launchers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -53,11 +54,15 @@ _REAL_SIZES = {
 }
 
 
-def bang_task(name: str, points: float, formula: Formula, *goals: Judge) -> Task:
+def any_task(task_id: str, points: float, formula: Formula, goals: tuple[Judge, ...]) -> Task:
     advise = advising(_ADVICE, _ADVICE_BY_MESSAGE)
-    spec = formula.spec(judge=partial(judge_launcher, formula), goals=(by_vector_calls, *goals), advise=advise)
-    spec = at_real_sizes(with_faulty_runs(spec), _REAL_SIZES[name])
-    return Task(id=f"bang.{name}", points=points, spec=spec, runner="bang:launcher", language=BANG_C)
+    spec = formula.spec(judge=partial(judge_launcher, formula), goals=goals, advise=advise)
+    return Task(id=task_id, points=points, spec=spec, runner="bang:launcher", language=BANG_C)
+
+
+def bang_task(name: str, points: float, formula: Formula, *goals: Judge) -> Task:
+    task = any_task(f"bang.{name}", points, formula, (by_vector_calls, *goals))
+    return replace(task, spec=at_real_sizes(with_faulty_runs(task.spec), _REAL_SIZES[name]))
 
 
 def every_step_by_vector_calls(case: Case, observed: Any) -> Iterator[Finding]:

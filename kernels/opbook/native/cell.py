@@ -52,6 +52,11 @@ class Cell:
     def files(self) -> dict[str, str]:
         return {MAIN_FILE: self.text} | dict(self.headers)
 
+    def named(self, name: str) -> "Cell":
+        """The same code, in a file that a debugger knows by this name."""
+        name = re.sub(_NOT_IN_A_NAME, "_", name)
+        return Cell(f'#include "{name}"', (*(pair for pair in self.headers if pair[0] != name), (name, self.text)))
+
     def mentions(self, pattern: str) -> bool:
         return any(re.search(pattern, text) for text in self.files.values())
 

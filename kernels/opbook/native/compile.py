@@ -15,7 +15,7 @@ from opbook.native import audit
 from opbook.native.build import COMPILE_SECONDS, SERVER, Compiler, Overdue, Refused, digest_of
 from opbook.native.cell import MAIN_FILE, Cell
 from opbook.native.diagnostics import GLUE_FILE, Library, compile_fault
-from opbook.native.functions import MAIN, Function
+from opbook.native.functions import Function
 from opbook.native.hidden_loads import hides_loads
 from opbook.native.rewrite import for_the_host
 from opbook.native.target import Target
@@ -82,7 +82,7 @@ def _build(
     try:
         if not target.simulated:
             return Library(_for_hardware(cell, glue, target), cell)
-        is_answer = target.checked and functions not in ((), (MAIN,))
+        is_answer = target.checked and not target.debugged and any(function.is_audited for function in functions)
         return Library(_for_simulator(cell, glue, target, is_answer), cell)
     except Overdue:
         return Fault("compile", Message("the compiler was still running after {seconds} s", seconds=COMPILE_SECONDS))
@@ -115,6 +115,8 @@ def _for_simulator(cell: Cell, glue: str, target: Target, is_answer: bool) -> Pa
     files = for_the_host(cell, language.unsupported, language.steps)
     files[MAIN_FILE] += "\n" + glue
     own = language.flags(cell, target.device, target.checked)
+    if target.debugged:
+        own += ["-O0", "-g3", "-DOPBOOK_DEBUGGED"]
     flags = [*_simulator_flags(target), "-include", language.header, *own]
     if target.checked:
         flags += ["-include", "opbook_builtins.h"]
@@ -209,5 +211,6 @@ def _server(target: Target) -> Path:
     whole = {"all.cpp": "".join(f'#include "{path}"\n' for path in parts)}
     command = [*_COMMON, "-I", str(SERVER), "-I", str(own / "include"), "-O2", "-ffp-contract=off", "-rdynamic"]
     command += ["-fvisibility=hidden", "all.cpp", "-ldl", "-o", "built"]
+    command += ["-g"] * target.debugged  # for the types of threadIdx and its kin
     compiler = target.compiler
     return cached((compiler, command, digest_of(own, SERVER)), whole, lambda folder: compiler.run(folder, *command))

@@ -21,6 +21,8 @@ class Function:
     spelled: str = ""  # a pattern for that type, if people write it in several ways
     dtype: str = "f32"  # unless it is a template
     launches: bool = False
+    only: tuple[str, ...] = ()  # the dtypes of a template, if not all
+    is_audited: bool = True  # as an answer is
 
     @property
     def is_template(self) -> bool:
@@ -28,7 +30,7 @@ class Function:
 
     @property
     def dtypes(self) -> tuple[str, ...]:
-        return tuple(DTYPES) if self.is_template else (self.dtype,)
+        return (self.only or tuple(DTYPES)) if self.is_template else (self.dtype,)
 
     def __str__(self) -> str:
         declaration = f"{self.returns} {self.name}({self.parameters})"
@@ -69,7 +71,7 @@ template <typename... Arguments> static int opbook_start(int (*start)(int, Argum
 OPBOOK_CALL({self.entry(dtype)}) {{ return opbook_start(main); }}"""
 
 
-MAIN = _Main("main", returns="int", spelled="int|int32_t")
+MAIN = _Main("main", returns="int", spelled="int|int32_t", is_audited=False)
 
 
 def _member(kind: str) -> str:

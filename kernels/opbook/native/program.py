@@ -1,12 +1,13 @@
 """Runs a cell that has its own `main`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opbook.core.errors import Fault
 from opbook.core.messages import Message
 from opbook.native.cell import Cell
 from opbook.native.compile import build
+from opbook.native.debugger import under_gdb
 from opbook.native.functions import MAIN
 from opbook.native.messages import part
 from opbook.native.session import Session
@@ -18,6 +19,13 @@ class Run:
     printed: str
     faults: list[Fault]
     trace: Any = None  # of its language's own kind
+
+
+def debug_program(cell: Cell, target: Target) -> None:
+    library = build(cell, [MAIN], target := replace(target, debugged=True))
+    with under_gdb(target, library) as session:
+        session.call(MAIN.entry(""), module=session.load(library))
+        session.call("opbook_synchronize")
 
 
 def run_program(cell: Cell, target: Target, seconds: float, tracing: bool = False) -> Run:

@@ -15,6 +15,7 @@ class Target:
     language: Language
     toolchain: Toolchain | None  # of a real card
     checked: bool = True  # whether a simulator's sanitizer is on
+    debugged: bool = False  # whether it is to run under gdb
 
     @property
     def simulated(self) -> bool:

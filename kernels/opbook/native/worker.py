@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -47,23 +48,19 @@ class Worker:
     def __init__(self, server: Path, variables: Mapping[str, str]) -> None:
         (their_requests, self._requests), (self._replies, their_replies) = os.pipe(), os.pipe()
         try:
-            self._process = subprocess.Popen(
-                [server, str(their_requests), str(their_replies)],
+            self._process = self._start(
+                [str(server), str(their_requests), str(their_replies)],
                 pass_fds=(their_requests, their_replies),
                 env=os.environ | dict(variables),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,  # so that Ctrl-C is ours to handle
             )
         finally:
             os.close(their_requests)
             os.close(their_replies)
-        assert self._process.stdout
-        self._output = self._process.stdout.fileno()
+        self._output = self._process.stdout.fileno() if self._process.stdout else -1
         self._poll = select.poll()
         self._poll.register(self._replies, select.POLLIN)
-        self._poll.register(self._output, select.POLLIN)
+        if self._process.stdout:
+            self._poll.register(self._output, select.POLLIN)
         self.close = weakref.finalize(self, _end, self._process, self._requests, self._replies)
         self.faults: list[Fault] = []
         self.reply = b""
@@ -72,6 +69,10 @@ class Worker:
         self._owed, self._token = False, 0
         self._modules: dict[Path, Module] = {}
         self._entries: dict[tuple[int, str], int] = {}
+
+    def _start(self, command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
+        streams: Any = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(command, start_new_session=True, **streams, **options)  # so Ctrl-C is ours to handle
 
     def load(self, library: Library) -> Module:
         if library.path not in self._modules:

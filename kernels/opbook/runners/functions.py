@@ -1,5 +1,6 @@
 """The host functions that each C++ answer defines, by a key that a request can carry."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -48,6 +49,12 @@ FUNCTIONS: dict[str, tuple[Function, ...]] = {
     "sparse.library": (sparse.SPMV,),
     **{f"bang.{name}": (function,) for name, function in bang.OPERATORS.items()},
 }
+
+
+def declared(fields: Mapping[str, Any]) -> Function:
+    """A launcher, from the plain data of `Request.declared`."""
+    dtypes = tuple(fields["dtypes"])
+    return Function(fields["name"], fields["parameters"], dtype=dtypes[0], launches=True, only=dtypes)
 
 
 def by_name(cells: dict[str, Any]) -> dict[str, Any]:

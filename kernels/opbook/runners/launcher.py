@@ -14,13 +14,14 @@ from opbook.core.messages import Message
 from opbook.devices import simulator_of, target_of
 from opbook.native.cell import Cell
 from opbook.native.compile import build, build_all
+from opbook.native.debugger import under_gdb
 from opbook.native.diagnostics import Library
 from opbook.native.functions import Function
 from opbook.native.session import NOTE, Session, is_floating, without_notes
 from opbook.native.target import Target
 from opbook.runners import real_sizes
 from opbook.runners.cpp import cells_in, simulated_first
-from opbook.runners.functions import FUNCTIONS
+from opbook.runners.functions import FUNCTIONS, declared
 from opbook.runners.outcomes import Outcome, as_fault
 from opbook.runners.request import Request
 
@@ -34,6 +35,9 @@ _UNCOUNTABLE = (
 
 def on_arrays(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
     outputs = {name: poisoned(*layout) for name, layout in inputs["outputs"].items()}
+    if "order" in inputs:  # a task file's launcher
+        given = outputs | inputs["arguments"] | inputs["sizes"]
+        function = replace(function, arguments=lambda *_: tuple(given[name] for name in inputs["order"]))
     call = session.load(library), function, inputs["dtype"], outputs, inputs["arguments"]
     return session.run_on_arrays(*call, watchdog.LOOP_SECONDS, tracing)
 
@@ -53,6 +57,11 @@ def builds(cell: Cell, functions: Sequence[Function], target: Target) -> dict[st
     return dict.fromkeys(dtypes, whole)
 
 
+def _answer_in(request: Request) -> tuple[Cell, tuple[Function, ...]]:
+    ((key, cell),) = cells_in(request).items()
+    return cell, (declared(request.declared),) if request.declared else FUNCTIONS[key]
+
+
 @dataclass(frozen=True)
 class LauncherRunner:
     """A case may name the simulator that it runs on, as its "profile"."""
@@ -68,19 +77,28 @@ class LauncherRunner:
 
     def trace(self, request: Request) -> Any:
         """The language's trace of the request's one case, on a simulator."""
-        ((key, cell),), target = cells_in(request).items(), target_of(simulator_of(request.device))
-        library = build(cell, FUNCTIONS[key], target)
+        (cell, functions), target = _answer_in(request), target_of(simulator_of(request.device))
+        library = build(cell, functions, target)
         with contextlib.closing(Session(target)) as session:
             self.prepare(session)
-            self.call(session, library, FUNCTIONS[key][0], request.inputs[0], True)
+            self.call(session, library, functions[0], request.inputs[0], True)
             return target.language.trace(session, target.device)
 
+    def debug(self, request: Request, file_name: str) -> None:
+        """Runs the request's one case under gdb, where the answer's text has this name."""
+        (cell, functions), one = _answer_in(request), request.inputs[0]
+        target = replace(target_of(one.get("profile", simulator_of(request.device))), debugged=True)
+        library = build(cell.named(file_name), functions, target, [one["dtype"]])
+        with under_gdb(target, library) as session:
+            self.prepare(session)
+            self.call(session, library, functions[0], one, False)
+
     def _run(self, request: Request) -> Iterator[Outcome]:
-        ((key, cell),), is_simulated = cells_in(request).items(), target_of(request.device).simulated
+        (cell, functions), is_simulated = _answer_in(request), target_of(request.device).simulated
         devices = [one.get("profile", request.device) if is_simulated else request.device for one in request.inputs]
         with contextlib.suppress(Fault):  # it is met again in its turn
-            build_all([(cell, FUNCTIONS[key], target_of(device)) for device in dict.fromkeys(devices)])
-        built = {device: builds(cell, FUNCTIONS[key], target_of(device)) for device in dict.fromkeys(devices)}
+            build_all([(cell, functions, target_of(device)) for device in dict.fromkeys(devices)])
+        built = {device: builds(cell, functions, target_of(device)) for device in dict.fromkeys(devices)}
         for libraries in built.values():
             if len(faults := [each for each in libraries.values() if isinstance(each, Fault)]) == len(libraries):
                 raise faults[0]
@@ -91,12 +109,12 @@ class LauncherRunner:
                     yield Outcome(faults=(library,))
                     continue
                 session = sessions[device] = sessions.get(device) or Session(target_of(device))
-                outcome = self._run_case(session, library, FUNCTIONS[key][0], one)
+                outcome = self._run_case(session, library, functions[0], one)
                 outcome = replace(outcome, printed=session.take_printed())
                 if outcome.observed and outcome.observed.get("kept", 0) > 0 and not outcome.faults:
-                    outcome = replace(outcome, faults=self._leak(session, library, FUNCTIONS[key][0], one))
+                    outcome = replace(outcome, faults=self._leak(session, library, functions[0], one))
                 if is_simulated and outcome.observed and not outcome.faults:
-                    outcome.observed.update(self._run_again(target_of(device), library, FUNCTIONS[key][0], one))
+                    outcome.observed.update(self._run_again(target_of(device), library, functions[0], one))
                 if (
                     self.fresh or outcome.observed is None or session.death
                 ):  # a fault loses the device's state, as on a real card

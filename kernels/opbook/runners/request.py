@@ -31,6 +31,7 @@ class Request:
     forbidden: Sequence[str] = ()  # functions and methods, besides those that the runner forbids
     given: Sequence[Program] = ()  # known-good parts
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # for an earlier answer, the part that takes its place
+    declared: Mapping[str, Any] | None = None  # the fields of a launcher that only a task file knows
     loop_seconds: float = field(default_factory=lambda: watchdog.LOOP_SECONDS)
     inputs: Sequence[Any] = ()  # of each case
 
@@ -68,9 +69,13 @@ def failure(kind: str, message: Text, line: int | None = None, code: str = "") -
     return {"faults": [(kind, message, line, code)], "cases": []}
 
 
+def runner_of(name: str) -> Any:
+    return pkgutil.resolve_name(f"{__package__}.{name}")
+
+
 def record(request: Request) -> Record:
     """Runs the answer in this process."""
-    runner = pkgutil.resolve_name(f"{__package__}.{request.runner}")
+    runner = runner_of(request.runner)
     try:
         outcomes = list(progress.counted(runner(request), len(request.inputs)))
     except (Fault, RecursionError) as error:

@@ -40,7 +40,7 @@ def open_workers(
 
         if sandbox:
             sandbox.kind()
-        return closing(Processes(jobs or _cores()))
+        return closing(Processes(jobs or cores()))
     if jobs:
         raise UsageError("With --scheduler, each worker's threads decide how many notebooks run at once. Omit --jobs.")
     try:
@@ -63,5 +63,5 @@ def as_finished(started: Iterator[tuple[T, "Future[Run]"]], workers: Workers) ->
             yield running.pop(future), future
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

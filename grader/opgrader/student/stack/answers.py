@@ -4,28 +4,49 @@ import contextlib
 import importlib
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+
+from nbformat import NotebookNode
 
 from opbook.ops.plain import PLAIN
 from opbook.runners.program import Namespace
 from opgrader.catalog import ASSIGNMENTS, TASKS
 from opgrader.errors import UsageError
+from opgrader.handouts import assignments_in, is_handed_out, stock
+from opgrader.judging.spec import Task
 from opgrader.notebooks import lessons
 from opgrader.notebooks.answers import Answers, read
 from opgrader.notebooks.files import read_notebook
 from opgrader.notebooks.lessons import INFERENCE, OPS, solutions
 from opgrader.notebooks.rebuild import rebuild
+from opgrader.student.marks import digest_of_answer
 
 # The answers that a running model is made of.
 _OF_THE_RUNTIME = [TASKS[f"runtime.{name}"] for name in ("device", "allocator", "strides", "view", "dispatch")]
 PARTS = (*_OF_THE_RUNTIME, *(task for task in ASSIGNMENTS[OPS] if task.names[0] in PLAIN), *ASSIGNMENTS[INFERENCE])
 
 
+@dataclass(frozen=True)
+class Filled:
+    """A workbook's notebook, in which the solutions stand for the parts that are not written yet."""
+
+    answers: Answers
+    folder: Path
+    own: tuple[Task, ...]
+    borrowed: tuple[Task, ...]
+
+    def load(self) -> Namespace:
+        """Runs its cells in this process. A statement that fails does not stop the rest."""
+        with contextlib.redirect_stdout(io.StringIO()), _importing_from(self.folder):
+            return lessons.load(self.answers)
+
+
 def workbook_at(path: Path) -> Path:
     folder = path.expanduser().resolve()
     folder = folder.parent if folder.is_file() else folder
-    return folder.parent if folder.name in ASSIGNMENTS else folder  # JupyterLab opens a terminal beside the notebook
+    return folder.parent if is_handed_out(folder) else folder  # JupyterLab opens a terminal beside the notebook
 
 
 def answers_to(assignment: str, workbook: str | Path | None) -> Namespace:
@@ -38,15 +59,50 @@ def written_in(assignment: str, workbook: str | Path | None) -> Answers:
         return lessons.solved_answers(assignment)
     if not (path := lessons.notebook_in(workbook := workbook_at(Path(workbook)), assignment)).is_file():
         raise UsageError(f"{workbook} is not a whole workbook: it has no {assignment}/{path.name}.")
-    tasks = ASSIGNMENTS[assignment]
-    return read(lessons.without_demos(rebuild(lessons.blank(assignment), read_notebook(path), tasks)), tasks)
+    return _read(assignment, rebuild(stock(assignment).blank, read_notebook(path), ASSIGNMENTS[assignment]))
 
 
 def own_answers(workbook: Path, assignment: str) -> Namespace:
-    """Runs those cells in this process. A statement that fails does not stop the rest."""
-    answers = written_in(assignment, workbook)
-    with contextlib.redirect_stdout(io.StringIO()), _importing_from(workbook_at(workbook) / assignment):
-        return lessons.load(answers)
+    return Filled(written_in(assignment, workbook), workbook_at(workbook) / assignment, (), ()).load()
+
+
+def filled_in(assignment: str, workbook: str | Path, parts: Sequence[Task] = PARTS) -> Filled:
+    """Of `parts`, those that are still stubs are taken from the solutions. So are all, if the notebook is missing."""
+    if not assignments_in(workbook := workbook_at(Path(workbook))):
+        raise UsageError(f"{workbook} is not a workbook: it has no notebook such as 2-ops/2-ops.ipynb.")
+    blank, tasks, path = stock(assignment).blank, ASSIGNMENTS[assignment], lessons.notebook_in(workbook, assignment)
+    notebook = rebuild(blank, read_notebook(path), tasks) if path.is_file() else blank
+    written, stubs = _read(assignment, notebook), _read(assignment, blank)
+    parts = [task for task in tasks if task in parts and task.points]
+    borrowed = [task for task in parts if _is_still_stub(task, written, stubs)]
+    solved = {cell.id: cell.source for cell in lessons.authored(assignment).cells}
+    notebook = lessons.with_answers(notebook, {task.id: solved[task.cell_id] for task in borrowed})
+    own = tuple(task for task in parts if task not in borrowed)
+    return Filled(_read(assignment, notebook), path.parent, own, tuple(borrowed))
+
+
+def whose(filled: Sequence[Filled]) -> str:
+    """Says which parts are the student's, or nothing if all are."""
+    own, borrowed = ([task.id for one in filled for task in getattr(one, kind)] for kind in ("own", "borrowed"))
+    said = (
+        f"Yours: {', '.join(own) or 'none yet'}. Not written yet, so taken from the solutions: {', '.join(borrowed)}."
+    )
+    return said if borrowed else ""
+
+
+def _is_still_stub(task: Task, written: Answers, blank: Answers) -> bool:
+    """Whether the last definition of each of its names is the stub's, whatever the answers around it are."""
+    if task.language:
+        return digest_of_answer(task, written) == digest_of_answer(task, blank)
+
+    def definitions(answers: Answers) -> dict[str, str]:
+        return {name: each.text for each in answers.main.statements for name in each.sets if name in task.names}
+
+    return definitions(written) == definitions(blank)
+
+
+def _read(assignment: str, notebook: NotebookNode) -> Answers:
+    return read(lessons.without_demos(notebook), ASSIGNMENTS[assignment])
 
 
 @contextlib.contextmanager

@@ -1,11 +1,9 @@
 """`make_ops` and `load_stage`, as a notebook calls them."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import Any
 
 from opbook.core.dtypes import DTYPES, DType
 from opbook.devices import target_of
@@ -16,15 +14,16 @@ from opbook.devices.cuda.port import cuda_port
 from opbook.inference.ops import Ops
 from opbook.native.cell import Cells
 from opbook.ops.plain import PLAIN
-from opgrader.catalog import ASSIGNMENTS, choose_device, find_assignment, find_device, model_on
+from opbook.runners.program import Namespace
+from opgrader.catalog import choose_device, find_assignment, find_device, model_on
 from opgrader.errors import UsageError, unknown
+from opgrader.judging.spec import Task
 from opgrader.notebooks import lessons
-from opgrader.notebooks.answers import Answers, read
+from opgrader.notebooks.answers import Answers
 from opgrader.notebooks.cpp_cells import answer_in
-from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions, without_demos
-from opgrader.student.marks import digest_of_answer
+from opgrader.notebooks.lessons import OPS, RUNTIME, solutions
 from opgrader.student.reports import result_of
-from opgrader.student.stack.answers import PARTS, answers_to, written_in
+from opgrader.student.stack.answers import PARTS, Filled, answers_to, filled_in, whose
 from opgrader.tasks.cuda.efficiency import COALESCING
 
 
@@ -32,6 +31,8 @@ def make_ops(
     dtype: DType, workbook: str | Path | None = None, *, device: str = "cpu", cells: Cells | None = None, **kernels: Any
 ) -> Ops:
     """Operators from the solutions, or from the answers in a workbook. All are built with no checks.
+
+    What a workbook has not answered yet is taken from the solutions, and named.
 
     On the CPU, `kernels` take the place of those of the same name. On another device, a notebook's `cuda_cells` or
     `ascendc_cells` can take the place of its port. "auto" is a CUDA card if there is one, and otherwise its simulator.
@@ -43,35 +44,33 @@ def make_ops(
     on_cpu = find_device(device) == "cpu"
     if cells if on_cpu else kernels:
         raise UsageError("Python kernels are for the device cpu, and cells for a C++ device, such as nvidia-sim.")
-    runtime, ops = answers_to(RUNTIME, workbook), answers_to(OPS, workbook if on_cpu else None)
-    for task in PARTS:
-        if task not in ASSIGNMENTS[INFERENCE] and not set(task.names) <= {*runtime, *ops, *kernels}:
-            raise UsageError(f"The workbook has no answer to {task.id} that can be run. Mend it, and save it.")
-    runtime = runtime | _unwritten(RUNTIME, workbook)
+    filled: list[Filled] = []
+
+    def answers_in(assignment: str, parts: Sequence[Task]) -> Namespace:
+        if workbook is None:
+            return solutions(assignment)
+        filled.append(one := filled_in(assignment, workbook, parts))
+        names = one.load()
+        if broken := [task.id for task in one.own if not set(task.names) <= names.keys()]:
+            raise UsageError(f"The workbook has no answer to {broken[0]} that can be run. Mend it, and save it.")
+        return names
+
+    runtime = answers_in(RUNTIME, PARTS)
     if on_cpu:
-        port = cpu_port({op: (ops | kernels)[op] for op in PLAIN})
-        missing = {op: refuse for op, refuse in _unwritten(OPS, workbook).items() if op in PLAIN.keys() - kernels}
-        return Ops(runtime, replace(port, launchers={**port.launchers, **missing}), dtype)
-    assignment, ported = model_on(find_device(device))
-    answers = written_in(assignment, workbook) if cells is None else Answers()
-    if cells is not None and ported.language:
-        answers.cpp[ported.language.magic] = cells
-    return ported_ops(runtime, answers, dtype, choose_device(ported, device))
-
-
-def _unwritten(assignment: str, workbook: str | Path | None) -> dict[str, Callable[..., NoReturn]]:
-    """For each name of an answer that is still its stub, a function that says so when it is needed."""
-
-    def refuse(task: str, *_: Any) -> NoReturn:
-        raise UsageError(f"The workbook's answer to {task} is not written yet. Write it in {assignment}, and save.")
-
-    if workbook is None:
-        return {}
-    written, blank = written_in(assignment, workbook), read(without_demos(lessons.blank(assignment)))
-    stubs = [
-        t for t in ASSIGNMENTS[assignment] if t.points and digest_of_answer(t, written) == digest_of_answer(t, blank)
-    ]
-    return {name: partial(refuse, task.id) for task in stubs for name in task.names}
+        ops = ops_from(runtime, answers_in(OPS, [t for t in PARTS if t.names[0] not in kernels]) | kernels, dtype)
+    else:
+        (assignment, ported), answers = model_on(find_device(device)), Answers()
+        if cells is not None and ported.language:
+            answers.cpp[ported.language.magic] = cells
+        elif workbook is None:
+            answers = lessons.solved_answers(assignment)
+        else:
+            filled.append(filled_in(assignment, workbook, ported.parts))
+            answers = filled[-1].answers
+        ops = ported_ops(runtime, answers, dtype, choose_device(ported, device))
+    if said := whose(filled):
+        print(said)
+    return ops
 
 
 def load_stage(assignment: str, workbook: str | Path | None = None) -> SimpleNamespace:

@@ -12,6 +12,7 @@ from nbformat.sign import NotebookNotary
 
 from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
+from opgrader.handouts import assignments_in
 from opgrader.notebooks import lessons
 from opgrader.notebooks.files import read_json, read_text
 from opgrader.student.stack.answers import workbook_at
@@ -24,7 +25,7 @@ BACKUPS = "backups"
 def find_workbook(given: Path | None) -> Path | None:
     """The workbook that was named, or else the one in the current folder."""
     for folder in [given] if given else [Path(), USUAL]:
-        if folder.exists() and any(lessons.notebook_in(workbook_at(folder), name).exists() for name in ASSIGNMENTS):
+        if folder.exists() and assignments_in(workbook_at(folder)):
             return workbook_at(folder)
     if given:
         raise UsageError(f"{given} is not a workbook: it has no notebook such as 2-ops/2-ops.ipynb.")
@@ -34,14 +35,14 @@ def find_workbook(given: Path | None) -> Path | None:
 def around(folder: Path) -> Path | None:
     """The workbook that a folder is, or that it is a lesson's folder or the backups of."""
     folder = workbook_at(folder.resolve().parent if folder.resolve().name == BACKUPS else folder)
-    has_lessons = any(lessons.notebook_in(folder, name).exists() for name in ASSIGNMENTS)
-    return folder if has_lessons else None
+    return folder if assignments_in(folder) else None
 
 
 def install(folder: Path) -> list[str]:
     """Adds the notebooks that are missing, and brings the lessons of the others up to date. Says what it did."""
-    said = []
-    for assignment in ASSIGNMENTS:
+    said, present = [], assignments_in(folder)
+    # A course that hands out assignments of its own has chosen its lessons too.
+    for assignment in (name for name in ASSIGNMENTS if name in present or {*present} <= {*ASSIGNMENTS}):
         path, lesson = lessons.notebook_in(folder, assignment), update.stamped(lessons.blank(assignment))
         if not path.exists():
             write(lesson, path)

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 import nbformat
 from nbformat import v4
@@ -87,11 +88,13 @@ def _bundle(workbook: Path | None) -> dict[str, str]:
     stages = status.stages(workbook)
     rows = ["| Notebook | You write | It needs | Tasks passed |", "|:--|:--|:--|:--|"]
     for stage in stages:
-        link = f"[**{stage.assignment}**]({stage.assignment}/{stage.assignment}.ipynb)"
-        rows.append(f"| {_unbroken(link)} | {stage.subject} | {stage.needs} | {_unbroken(progress_of(stage))} |")
+        link = f"[**{_as_text(stage.assignment)}**]({quote(f'{stage.assignment}/{stage.assignment}.ipynb')})"
+        rows.append(
+            f"| {_unbroken(link)} | {_as_text(stage.subject)} | {stage.needs} | {_unbroken(progress_of(stage))} |"
+        )
     said = sentences(stages)
     markdown = ["\n".join(rows), *(f"**{label}:** {_as_text(text)}" for label, text in said.items())]
-    plain = [f"{stage.assignment:15}{progress_of(stage)}" for stage in stages] + [f"{k}: {v}" for k, v in said.items()]
+    plain = [f"{stage.assignment:14} {progress_of(stage)}" for stage in stages] + [f"{k}: {v}" for k, v in said.items()]
     return {"text/markdown": "\n\n".join(markdown), "text/plain": "\n".join(plain)}
 
 

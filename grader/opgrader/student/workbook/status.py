@@ -7,8 +7,9 @@ from typing import Literal
 
 from opbook.core.errors import Fault
 from opbook.devices import all_devices
-from opgrader.catalog import ASSIGNMENTS, SUMMARIES
+from opgrader.catalog import ASSIGNMENTS, COMPILER, SUMMARIES
 from opgrader.errors import UsageError
+from opgrader.handouts import Handout, assignments_in, handout_in
 from opgrader.judging.spec import Task
 from opgrader.notebooks import lessons
 from opgrader.notebooks.answers import at_each_check, files_in
@@ -45,7 +46,8 @@ class Stage:
 
 
 def stages(workbook: Path | None) -> list[Stage]:
-    return [_stage(workbook, assignment) for assignment in ASSIGNMENTS]
+    present = assignments_in(workbook) if workbook else []
+    return [_stage(workbook, name) for name in (ASSIGNMENTS if {*present} <= {*ASSIGNMENTS} else present)]
 
 
 def next_step(found: list[Stage]) -> tuple[Stage, Step] | None:
@@ -62,23 +64,32 @@ def usable_devices() -> tuple[list[str], list[str]]:
 
 
 def _stage(workbook: Path | None, assignment: str) -> Stage:
-    tasks = [task for task in ASSIGNMENTS[assignment] if task.points]
-    problem = all_devices()[_plainest_device(tasks[0])].why_not()
-    steps = [Step(task.id, "unanswered", 0, task.points) for task in tasks]
+    tasks, steps = [task for task in ASSIGNMENTS.get(assignment, ()) if task.points], None
+    problems = []
     if workbook and (path := lessons.notebook_in(workbook, assignment)).exists():
         try:
-            steps = _steps(path, assignment, tasks)
+            handout = handout_in(workbook, assignment)
+            tasks = [task for task in handout.tasks if task.points]
+            steps = _steps(path, handout, tasks)
         except (UsageError, Fault) as error:
-            problem = str(error)
-    return Stage(assignment, *SUMMARIES[assignment], problem, tuple(steps))
+            problems.append(str(error))
+    problems += filter(None, (all_devices()[device].why_not() for device in sorted({*map(_plainest_device, tasks)})))
+    steps = steps or [Step(task.id, "unanswered", 0, task.points) for task in tasks]
+    subject, needs = SUMMARIES.get(assignment) or _summary(tasks)
+    return Stage(assignment, subject, needs, next(iter(problems), ""), tuple(steps))
+
+
+def _summary(tasks: list[Task]) -> tuple[str, str]:
+    names = ", ".join(dict.fromkeys(task.id.partition(".")[2] for task in tasks))
+    return names or "what its notebook asks", COMPILER if any(task.language for task in tasks) else "nothing more"
 
 
 def _plainest_device(task: Task) -> str:
     return next((name for name in task.devices if all_devices()[name].simulated), task.devices[0])
 
 
-def _steps(path: Path, assignment: str, tasks: list[Task]) -> list[Step]:
-    saved, kept, blank = read_json(path), marks.kept_in(path.parent), lessons.blank(assignment)
+def _steps(path: Path, handout: Handout, tasks: list[Task]) -> list[Step]:
+    saved, kept, blank = read_json(path), marks.kept_in(path.parent), handout.blank
     cells = {c["id"]: raw | c for c, raw in zip(names_and_sources(saved), saved["cells"], strict=True)}
     stubs = {cell.id: cell.source for cell in blank.cells}
 
@@ -88,7 +99,7 @@ def _steps(path: Path, assignment: str, tasks: list[Task]) -> list[Step]:
         notebook, files = read_notebook(path), files_in(path.parent)
         return {
             (task.id, marks.digest_of_answer(task, answers))
-            for each in (notebook, rebuild(blank, notebook, tasks))
+            for each in (notebook, rebuild(blank, notebook, handout.given))
             for task, answers in at_each_check(each, tasks, files)
             if task
         }

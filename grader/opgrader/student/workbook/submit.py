@@ -7,40 +7,50 @@ import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from opgrader.catalog import ASSIGNMENTS
+from opgrader.catalog import ASSIGNMENTS, find_assignment
 from opgrader.errors import UsageError
+from opgrader.handouts import Handout, assignments_in, handout_of, stock
 from opgrader.limits import Limits
 from opgrader.notebooks import lessons
 from opgrader.notebooks.answers import defines
 from opgrader.notebooks.files import read_json, read_notebook
-from opgrader.student.check_file import assignment_of
+from opgrader.tasks.own import kept_back
 
 # Outputs are left out of the zip, so a notebook may be larger here than the grader would take.
 _MOST_MB = 5 * Limits.notebook_mb
 
 
 def notebook_alone(path: Path) -> dict[str, Path]:
-    if not (assignment := assignment_of(read_notebook(path, _MOST_MB))):
+    if not (handout := _handout(path)):
         raise UsageError(f"{path.name} is not one of opbook's notebooks.")
-    return {assignment: path}
+    return {Path(handout.name).name: path}
 
 
 def notebooks_in(workbook: Path, wanted: list[str]) -> dict[str, Path]:
     """The `wanted` notebooks, or else all that have been begun. One that cannot be read is an error."""
-    found = {}
-    for assignment in ASSIGNMENTS:
-        path = lessons.notebook_in(workbook, assignment)
-        if assignment in wanted or (not wanted and path.exists() and _is_begun(path, assignment)):
-            found[assignment] = path
-    if not found:
+    present = assignments_in(workbook)
+    names = [find_assignment(name, dict.fromkeys([*ASSIGNMENTS, *present])) for name in wanted]
+    paths = {name: lessons.notebook_in(workbook, name) for name in names or present}
+    if not (found := {name: path for name, path in paths.items() if wanted or _is_begun(path)}):
         raise UsageError(f"No notebook in {workbook} has a saved answer. Save your work, and try again.")
     return found
 
 
-def _is_begun(path: Path, assignment: str) -> bool:
-    given = {cell.source for cell in lessons.blank(assignment).cells}
-    written = [cell.source for cell in read_notebook(path, _MOST_MB).cells if cell.source not in given]
-    return any(defines(source, task) for task in ASSIGNMENTS[assignment] for source in written)
+def has_tasks(path: Path) -> bool:
+    """A course's notebook may have only test cells, or written questions."""
+    return not (handout := _handout(path)) or bool(handout.tasks)
+
+
+def _handout(path: Path) -> Handout | None:
+    return handout_of(read_notebook(path, _MOST_MB), path.parent)
+
+
+def _is_begun(path: Path) -> bool:
+    handout = _handout(path) or stock(path.stem)
+    given = {cell.source for cell in handout.blank.cells}
+    written = [cell for cell in read_notebook(path, _MOST_MB).cells if cell.source not in given]
+    answers = {cell.id for cell in handout.blank.cells if cell.metadata.get("nbgrader", {}).get("solution")}
+    return any(cell.id in answers or any(defines(cell.source, task) for task in handout.tasks) for cell in written)
 
 
 def pack(notebooks: Mapping[str, Path], output: Path, check: Callable[[str, Path], None]) -> None:
@@ -67,4 +77,6 @@ def _stage(path: Path, copy: Path) -> list[Path]:
     helpers = [file for file in sorted(path.parent.glob("*.py")) if file.is_file()]
     if sum(file.stat().st_size for file in helpers) > Limits.code_kb << 10:
         raise UsageError(f"The .py files beside {path.name} pass the limit of {Limits.code_kb} KB. Move some away.")
+    for file in path.parent.glob(f"task_*{kept_back.SUFFIX}"):  # for the check alone
+        shutil.copyfile(file, copy.with_name(file.name))
     return [copy, *(shutil.copyfile(file, copy.with_name(file.name)) for file in helpers)]

@@ -17,8 +17,8 @@ from nbgrader.server_extensions.validate_assignment.handlers import ValidateAssi
 from tornado import routing, web
 
 from opgrader.errors import UsageError
+from opgrader.handouts import has_tasks
 from opgrader.notebooks.files import read_notebook
-from opgrader.student.check_file import assignment_of
 from opgrader.student.summary import total_of
 from opgrader.student.workbook import start_page, status
 
@@ -37,7 +37,7 @@ def validate(path: Path) -> dict[str, Any] | None:
             return _dialog(*_of_the_workbook(path.parent))
     except UsageError as error:
         return {"success": False, "value": str(error)}
-    if not assignment_of(notebook):
+    if not has_tasks(notebook):
         return None
     # -P, or a student's file in the server's folder could take the place of a library.
     command = [sys.executable, "-P", "-m", "opgrader", "check", str(path), "--json"]
@@ -55,7 +55,7 @@ def validate(path: Path) -> dict[str, Any] | None:
 def _of_the_workbook(folder: Path) -> tuple[str, list[str]]:
     stages = status.stages(folder)
     passed, tasks = sum(stage.passed for stage in stages), sum(len(stage.tasks) for stage in stages)
-    rows = "\n".join(f"{stage.assignment:15}{start_page.progress_of(stage)}" for stage in stages)
+    rows = "\n".join(f"{stage.assignment:14} {start_page.progress_of(stage)}" for stage in stages)
     advice = (
         "This page has no tasks of its own, so nothing was run. To check a lesson, open it and press Validate there."
     )

@@ -1,6 +1,5 @@
 """The spec of a launcher and its kernels. The cases, references and known mistakes are as on the CPU."""
 
-import pkgutil
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from opbook.core.messages import Message, Text
 from opbook.core.pictures import Picture
 from opbook.devices import simulator_of, target_of
-from opbook.runners.request import Request
+from opbook.runners.request import Request, runner_of
 from opgrader.judging.formula import Formula
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
@@ -46,7 +45,7 @@ def with_note(finding: Finding, note: tuple[Text, int | None, str]) -> Finding:
 
 
 def trace_of(request: Request) -> Any:
-    return pkgutil.resolve_name(f"opbook.runners.{request.runner}").trace(request)
+    return runner_of(request.runner).trace(request)
 
 
 def draw_trace(request: Request) -> Picture:

@@ -9,9 +9,8 @@ from nbformat import NotebookNode
 
 from opbook.devices import SIM
 from opgrader import catalog
-from opgrader.catalog import ASSIGNMENTS, find_assignment
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
-from opgrader.notebooks import lessons
 from opgrader.notebooks.files import read_notebook
 from opgrader.teaching.class_report.matches import Matches, find_matches
 from opgrader.teaching.class_report.outcomes import Mistake, TaskOutcome, mistakes, task_outcomes
@@ -37,12 +36,12 @@ class Section:
 def class_report(course: Course, assignment: str | None = None) -> tuple[str, list[Score]]:
     """The page, for one assignment or for all, and the scores that it leaves out or that may not be final."""
     with open_records(course) as records:
-        scores = [one for one in read_scores(records, assignment and find_assignment(assignment)) if one.is_submitted]
+        scores = [one for one in read_scores(records, assignment and course.find(assignment)) if one.is_submitted]
         if not any(records.entries(name) for name in {one.assignment for one in scores}):
             what = f"No submission of {assignment}" if assignment else "Nothing"
             raise UsageError(f"{what} has been graded in {course.root}. Run `opbook grade` on it first.")
         doubtful, sections = [one for one in scores if one.note], []
-        for name in ASSIGNMENTS:
+        for name in course.assignments:
             if current := [one for one in scores if one.assignment == name and one.points is not None]:
                 sections.append(_section(records, name, current))
     templates = Environment(
@@ -67,8 +66,12 @@ def _section(records: Records, assignment: str, scores: Sequence[Score]) -> Sect
     graded, cells = [one for one, _ in found], {one.student: own for one, own in found}
     tasks = task_outcomes(graded)
     # An instructor may have rewritten a solution, and opbook's own is public all the same.
-    solved = [_read(course, "source", assignment), catalog.solved(assignment)]
-    matches = find_matches(_read(course, "release", assignment), solved, [task.id for task in tasks], cells)
+    ids = {task.id for task in tasks}
+    stock = [name for name, own in ASSIGNMENTS.items() if any(task.id in ids for task in own)]
+    solved = [_read(course, "source", assignment), *map(catalog.solved, stock)]
+    matches = find_matches(
+        _read(course, "release", assignment), solved, [each.id for each in graded[0].results if each.groups], cells
+    )
     points = {one.student.id: one.points or 0.0 for one in scores}
     unmarked = sum(any(grade.points is None for grade in one.grades) for one in scores)
     names = {one.student.id: f"{one.student.first_name} {one.student.last_name}".strip() for one in scores}
@@ -76,7 +79,7 @@ def _section(records: Records, assignment: str, scores: Sequence[Score]) -> Sect
 
 
 def _read(course: Course, folder: str, assignment: str) -> NotebookNode:
-    path = lessons.notebook_in(course.root / folder, assignment)
+    path = course.root / folder / assignment / f"{course.notebooks(assignment)[0]}.ipynb"
     try:
         return read_notebook(path)
     except UsageError as error:

@@ -30,8 +30,11 @@ def convert(converter: type, root: Path, config: Config, work: Iterable[tuple[st
     class Named(converter):
         def init_notebooks(self) -> None:
             # nbgrader would use the names as glob patterns, and miss a folder with a bracket in its path.
-            folders = {self._format_source(assignment, student): assignment for student, assignment in work}
-            self.assignments = {folder: [os.path.join(folder, f"{name}.ipynb")] for folder, name in folders.items()}
+            folders = [self._format_source(assignment, student) for student, assignment in work]
+            self.assignments = {
+                folder: [os.path.join(folder, path.name) for path in sorted(Path(folder).glob("[!.]*.ipynb"))]
+                for folder in folders
+            }
 
     put_scripts_on_path()  # nbgrader runs the `alembic` command to stamp a new gradebook
     log, complaints = logging.Logger("nbgrader"), _Complaints()
@@ -43,4 +46,6 @@ def convert(converter: type, root: Path, config: Config, work: Iterable[tuple[st
     except NbGraderException as error:
         # It logs the real cause as a traceback, and raises only a pointer to the log.
         causes = [message.splitlines()[-1] for message in complaints.messages if message.startswith("Traceback")]
-        raise UsageError(f"nbgrader could not finish: {(causes or [str(error)])[0]}") from None
+        cause = (causes or [str(error)])[0]
+        ours = cause.removeprefix(f"{UsageError.__module__}.{UsageError.__name__}: ")
+        raise UsageError(ours if ours != cause else f"nbgrader could not finish: {cause}") from None

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import nbformat
 from nbgrader.converters import GenerateAssignment
@@ -16,10 +17,10 @@ from opgrader.notebooks import lessons
 from opgrader.teaching.course import settings
 from opgrader.teaching.course.converters import convert
 from opgrader.teaching.course.privacy import SECRET
-from opgrader.teaching.course.stubs import use_own_stubs
+from opgrader.teaching.course.releasing import use_own_steps
 
 CONFIG_FILE = "nbgrader_config.py"
-_CONFIG = """\
+CONFIG = """\
 from opgrader.plugin import configure
 
 c = get_config()  # noqa: F821
@@ -29,7 +30,7 @@ configure(c, __file__)
 """
 
 
-def create_course(root: Path) -> None:
+def create_course(root: Path, zone: ZoneInfo | None = None) -> None:
     ours = [settings.FILE, CONFIG_FILE, "gradebook.db", "source", "release"]
     if taken := [name for name in ours if (root / name).exists()]:
         raise UsageError(f"{root} already has {taken[0]}, and nothing is written over. Choose a new folder.")
@@ -38,8 +39,8 @@ def create_course(root: Path) -> None:
     # Built aside, where no other user can look, and so that a failure leaves no half of a course.
     with tempfile.TemporaryDirectory(dir=root) as scratch:
         _release(Path(scratch), no_database=False)
-        Path(scratch, CONFIG_FILE).write_text(_CONFIG, encoding="utf-8")
-        Path(scratch, settings.FILE).write_text(settings.new_settings(), encoding="utf-8")
+        Path(scratch, CONFIG_FILE).write_text(CONFIG, encoding="utf-8")
+        Path(scratch, settings.FILE).write_text(settings.new_settings(zone), encoding="utf-8")
         for name in ours:
             if name in SECRET:
                 Path(scratch, name).chmod(Path(scratch, name).stat().st_mode & 0o700)
@@ -65,7 +66,7 @@ def _release(root: Path, no_database: bool) -> None:
         path.parent.mkdir(parents=True)
         nbformat.write(catalog.solved(assignment), path)
     config = Config({"SaveCells": {"enabled": not no_database}})
-    use_own_stubs(config)
+    use_own_steps(config)
     convert(GenerateAssignment, root, config, [(".", name) for name in ASSIGNMENTS], no_database=no_database)
 
 

@@ -95,7 +95,9 @@ def _cells(cells: list[NotebookNode], results: Mapping[str, Result]) -> Iterator
         result = results.get(cell.id)
         title = result.id if result else cell.id if by_hand[number] else ""
         printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
-        if result and cell.id.endswith("-check"):
+        if result and not result.groups:  # a test cell
+            yield _Cell(cell.id, title, "", _highlighted(cell), "", Report(result).html())
+        elif result and cell.id.endswith("-check"):
             yield _Cell(cell.id, "", "", "", printed, Report(result).html())
         elif cell.cell_type == "code":
             yield _Cell(cell.id, title, "", _highlighted(cell), printed, "")

@@ -1,25 +1,27 @@
 """The cells that an assignment gives its students. One that fails is the course's trouble, and costs them nothing."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 
 from nbformat import NotebookNode
 
 from opbook.core.errors import Trouble
 from opbook.devices import languages
+from opgrader.catalog import ASSIGNMENTS
 from opgrader.execution.job import Released
+from opgrader.handouts import is_test, stock
 from opgrader.judging.results import Result
 from opgrader.notebooks import cpp_cells, lessons
-from opgrader.notebooks.answers import files_in, read
+from opgrader.notebooks.answers import read
 
 
 class Given:
     """Only what differs from opbook's own lesson is looked at."""
 
-    def __init__(self, released: NotebookNode, assignment: str, folder: Path) -> None:
+    def __init__(self, released: NotebookNode, assignment: str, files: Mapping[str, bytes]) -> None:
         code = [cell for cell in lessons.without_demos(released).cells if cell.cell_type == "code"]
-        given = [cell for cell in code if not cell.metadata.get("nbgrader", {}).get("solution")]
-        usual = {cell.source for cell in lessons.blank(assignment).cells}
+        given = [cell for cell in code if not cell.metadata.get("nbgrader", {}).get("solution") and not is_test(cell)]
+        names = [assignment] if assignment in ASSIGNMENTS else ASSIGNMENTS
+        usual = {cell.source for name in names for cell in stock(name).blank.cells}
         self._edited = [cell for cell in given if cell.source not in usual]
         self.to_run: Released | None = None
         if not all(cpp_cells.parse(cell.source) for cell in self._edited):
@@ -27,7 +29,7 @@ class Given:
             python = tuple((cell.id, cell.source) for cell in given if not cpp_cells.parse(cell.source))
             answers = read(NotebookNode(cells=[cell for cell in code if cell not in given])).main.names
             kept = map(cpp_cells.variable, languages().values())
-            self.to_run = Released(python, tuple(files_in(folder).items()), frozenset([*answers, *kept]))
+            self.to_run = Released(python, tuple(files.items()), frozenset([*answers, *kept]))
 
     def require_sound(self, results: Iterable[Result]) -> None:
         """Raises Trouble if an answer was refused for a line that the instructor wrote."""

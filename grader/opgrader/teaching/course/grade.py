@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
-import nbformat
-
 from opbook.core.errors import Trouble
 from opgrader.errors import UsageError
 from opgrader.execution.job import Run
@@ -53,6 +51,12 @@ def grade(
                 yield _ungraded(one, error)
         if changed:  # while the cases are drawn here
             workers.prepare({task.runner for one in changed for task in assignments[one.assignment].tasks})
+        for name in {one.assignment for one in changed}:
+            try:
+                assignments[name].require_solvable(lambda job: workers.submit(job).result())
+            except Exception as error:
+                yield from (_ungraded(one, error) for one in changed if one.assignment == name)
+                changed = [one for one in changed if one.assignment != name]
         for (one, work), done in as_finished((batch.start(one, workers) for one in changed), workers):
             try:
                 yield batch.finish(one, done.result(), work)
@@ -76,7 +80,7 @@ class _Batch:
             return None
         if then.run != stamps.digest_of(assignment, assignment.read(one)):
             return None
-        scored = nbformat.read(records.scored(one), 4)
+        scored = records.read_scored(one)
         if stale or then.feedback != self.recorder.feedback_digest(one, entry, records.page(one)):
             self.recorder.record(one, scored, replace(self.sources[one], run=then.run), new_scores=False)
         return graded_in(scored, one.student, unchanged=True)

@@ -28,8 +28,12 @@ class Graded:
         return sum(result.max_points for result in self.results)
 
     def by_cell(self) -> dict[str, Result]:
-        """Each result, under the names of its answer's cell and of its check's."""
-        return {result.id.replace(".", "-") + end: result for result in self.results for end in ("", "-check")}
+        """Each result, under the names of its answer's cell and of its check's, or of its test cell."""
+        by_cell: dict[str, Result] = {}
+        for result in self.results:
+            answer = result.id.replace(".", "-")
+            by_cell |= dict.fromkeys([answer, f"{answer}-check"] if result.groups else [result.id], result)
+        return by_cell
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
+from nbgrader import utils
 from nbgrader.converters import Autograde, GenerateAssignment, GenerateFeedback, NbGraderException
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 from nbgrader.utils import rmtree, temp_attrs
 from traitlets.config import Config
 
-from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.execution.job import Run
 from opgrader.execution.run import run
@@ -32,14 +32,16 @@ from opgrader.teaching.course.freshness import why_stale
 from opgrader.teaching.course.lock import alone_in
 from opgrader.teaching.course.recording import EXCHANGE_FILES, Recorder
 from opgrader.teaching.course.records import Records, open_records
+from opgrader.teaching.course.releasing import keep_back
 from opgrader.teaching.course.settings import open_course
-from opgrader.teaching.course.submission import Submission, Work
+from opgrader.teaching.course.submission import Submission, Work, parse_time
 
 _MARK = "OpbookCourse"  # a section of the settings
 
 
 def take_over(config: Config) -> None:
     config[_MARK].enabled = True
+    utils.parse_utc = parse_time  # for `nbgrader db`, and Formgrader's dialog
     config.ExchangeFactory.release_feedback = ReleaseFeedback
     _replace_start(Autograde, _autograde)
     _replace_start(GenerateFeedback, _generate_feedback)
@@ -86,6 +88,7 @@ def _scored(assignment: Assignment, work: Work, execute: bool) -> NotebookNode:
     if execute:
         if assignment.course.sandbox:
             assignment.course.sandbox.kind()
+        assignment.require_solvable(run)
         done = run(assignment.job(work))
     else:  # --no-execute
         for task in assignment.tasks:
@@ -111,6 +114,7 @@ def _generate_assignment(command: GenerateAssignment, generate: Callable[[], Non
     release = Path(directory.root, directory.release_directory)
 
     def finish(assignment: str, student: str) -> None:
+        keep_back(folder(directory.release_directory, assignment))
         GenerateAssignment.set_permissions(command, assignment, student)
         done.append(assignment)
 
@@ -166,7 +170,7 @@ def _course_of(command: Any) -> Iterator[Records]:
 def _chosen(records: Records, asked: Any, step: str) -> list[Submission]:
     """Those with a folder in `step` that a command names. A student's id is a pattern only if nobody has it."""
     chosen = []
-    for assignment in (name for name in ASSIGNMENTS if fnmatchcase(name, asked.assignment_id or "*")):
+    for assignment in (name for name in records.course.assignments if fnmatchcase(name, asked.assignment_id or "*")):
         before, after = os.path.normpath(records.directory.format_path(step, "\0", assignment)).split("\0")
         found = filter(os.path.isdir, glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
         students = sorted(path.removeprefix(before).removesuffix(after) for path in found)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from opgrader.teaching.course.settings import FILE
 
-FOLDER = ".opbook"
-SECRET = (FILE, "source", "gradebook.db", "autograded", "replaced", "report.html", FOLDER)
+FOLDER, EXTENSIONS, DROPPED = ".opbook", "extensions.json", "dropped"
+SECRET = (FILE, "source", "gradebook.db", "autograded", "replaced", "report.html", FOLDER, EXTENSIONS, DROPPED)
 
 
 def close_to_others(root: Path, shared: bool, *more: str) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from opgrader.teaching.course import stamps
 from opgrader.teaching.course.feedback import feedback_page
 from opgrader.teaching.course.freshness import Stale, is_other_work, to_review, why_stale
 from opgrader.teaching.course.records import Entry, Grade, Records
+from opgrader.teaching.course.several import cell_name, split
 from opgrader.teaching.course.submission import Submission
 
 EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")  # by these, feedback finds its way back
@@ -45,9 +47,10 @@ class Recorder:
             carried = to_review(records, one, entry)
         sources = replace(sources, carried=list(map(stamps.digest_of_manual, carried)))
         try:
-            drafted = _draft_folder(one, notebook, nbformat.writes(scored) + "\n")
+            parts = split(scored, records.course.notebooks(one.assignment))
+            drafted = _draft_folder(one, notebook, {name: nbformat.writes(part) + "\n" for name, part in parts.items()})
             new = stamps.stamp_scores(sources, records, one, entry, drafted)
-            drafted = _draft_folder(one, page, feedback_page(scored, entry, self._comments(one)))
+            drafted = self._draft_page(one, scored, entry)
             _draft(stamp).write_bytes(replace(new, feedback=self.feedback_digest(one, entry, drafted)).to_bytes())
             self._commit(one, scored, entry, new_scores, carried)
             _swap_in(notebook.parent)
@@ -66,11 +69,11 @@ class Recorder:
         stale, then = why_stale(records, one, entry := records.entry(one)), stamps.read_stamp(records, one)
         if stale and not (then and stale is Stale.LATENESS):
             raise UsageError(f"{stale.value}.")
-        scored = nbformat.read(records.scored(one), 4)
+        scored = records.read_scored(one)
         if then:
             self.record(one, scored, then, new_scores=False)
         else:
-            _draft_folder(one, records.page(one), feedback_page(scored, entry, self._comments(one)))
+            self._draft_page(one, scored, entry)
             _swap_in(records.page(one).parent)
             self._feedback.set_permissions(one.assignment, one.student)
 
@@ -78,6 +81,11 @@ class Recorder:
         manual = [(grade.cell, grade.manual, grade.extra_credit) for grade in entry.grades]
         files = [page, *_exchange_files(one)]
         return stamps.digest(manual, entry.late_penalty, self._comments(one), [*map(stamps.content, files)])
+
+    def _draft_page(self, one: Submission, scored: NotebookNode, entry: Entry) -> Path:
+        """Under each notebook's name, since nbgrader's exchange hands out feedback by notebook."""
+        page, names = feedback_page(scored, entry, self._comments(one)), self._records.course.notebooks(one.assignment)
+        return _draft_folder(one, self._records.page(one), dict.fromkeys(names, page))
 
     def _entry_for(self, one: Submission, scored: NotebookNode) -> Entry:
         """The gradebook's entry as it will be. A first one is made at once, with no scores."""
@@ -100,8 +108,12 @@ class Recorder:
         self, one: Submission, scored: NotebookNode, entry: Entry, new_scores: bool, carried: list[Grade]
     ) -> None:
         gradebook = self._records.gradebook
-        stored = gradebook.find_submission_notebook(one.assignment, one.assignment, one.student)
-        stored.assignment.timestamp, stored.late_submission_penalty = entry.time, entry.late_penalty or None
+        stored = gradebook.find_submission(one.assignment, one.student)
+        stored.timestamp = entry.time
+        if entry.due and one.student in self._records.extensions(one.assignment):  # for nbgrader's own pages
+            stored.extension = entry.due - stored.assignment.duedate
+        for number, notebook in enumerate(stored.notebooks):  # nbgrader adds up their penalties
+            notebook.late_submission_penalty = None if number else entry.late_penalty or None
         if new_scores:
             grades = {grade.cell: grade for grade in entry.grades}
             for row, cell in self._rows(one, api.Grade):
@@ -118,17 +130,18 @@ class Recorder:
 
     def _rows(self, one: Submission, table: Any) -> list[Any]:
         """A submission's grades or comments, each with the name of its cell."""
-        return (
-            self._records.gradebook.db.query(table, api.BaseCell.name)
+        submitted, main = api.SubmittedAssignment, self._records.course.notebooks(one.assignment)[0]
+        query = (
+            self._records.gradebook.db.query(table, api.Notebook.name, api.BaseCell.name)
             .select_from(table)
             .join(api.BaseCell, table.cell_id == api.BaseCell.id)
             .join(api.SubmittedNotebook, table.notebook_id == api.SubmittedNotebook.id)
-            .join(api.SubmittedAssignment)
-            .join(api.Assignment)
-            .filter(api.Assignment.name == one.assignment, api.SubmittedAssignment.student_id == one.student)
-            .order_by(api.BaseCell.name)
-            .all()
+            .join(api.Notebook, api.SubmittedNotebook.notebook_id == api.Notebook.id)
+            .join(submitted, api.SubmittedNotebook.assignment_id == submitted.id)
+            .join(api.Assignment, submitted.assignment_id == api.Assignment.id)
+            .filter(api.Assignment.name == one.assignment, submitted.student_id == one.student)
         )
+        return [(row, cell_name(notebook, main, cell)) for row, notebook, cell in query.all()]
 
 
 def _automatic_comments(scored: NotebookNode) -> dict[str, str]:
@@ -144,13 +157,14 @@ def _draft(path: Path) -> Path:
     return path.with_name(f".{path.name}.draft")
 
 
-def _draft_folder(one: Submission, file: Path, text: str) -> Path:
-    """Writes the successor of `file`'s folder beside it, and returns the file in that."""
+def _draft_folder(one: Submission, file: Path, texts: Mapping[str, str]) -> Path:
+    """Writes the successor of `file`'s folder beside it, and returns the file in that. `texts` are by notebook."""
     _remove(folder := _draft(file.parent))
     folder.mkdir(parents=True)
     for path in _exchange_files(one):
         shutil.copyfile(path, folder / path.name)
-    (folder / file.name).write_bytes(text.encode())
+    for name, text in texts.items():
+        (folder / f"{name}{file.suffix}").write_bytes(text.encode())
     return folder / file.name
 
 

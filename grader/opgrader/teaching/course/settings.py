@@ -7,15 +7,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from opgrader.catalog import find_device
+from opgrader.catalog import ASSIGNMENTS, find_assignment, find_device
 from opgrader.errors import UsageError, unknown
 from opgrader.execution.sandbox import KINDS, Sandbox
 from opgrader.limits import NAMES, Limits, limits_in
 from opgrader.notebooks.files import read_text
+from opgrader.teaching.course.late import LATE_SETTINGS, LatePolicy, late_policy_in
+from opgrader.teaching.moments import find_zone
 
 FORMAT = 1
 FILE = "opbook.toml"
+_STEPS = ("source", "release")
 
 _TEMPLATE = """\
 format = {format}
@@ -28,6 +32,14 @@ device = "auto"
 
 # With false, submitted code runs with your user's rights.
 sandbox = true
+
+# For due dates, and for times that state no zone.
+{zone}
+
+# The late policy. To use a line, remove its #.
+# late_share_per_day = 0.1  # of the points earned, for each day begun
+# late_grace_minutes = 15  # within these, nothing is taken
+# late_cutoff_days = 7  # after these, all is taken
 
 # What one submission may use. To change a limit, remove its #.
 {limits}
@@ -42,11 +54,28 @@ class Course:
     limits: Limits = field(default_factory=Limits)
     sandbox: Sandbox | None = field(default_factory=Sandbox)
     stated: str = ""  # the file's settings that bear on a score, which no option of a command overrides
+    zone: ZoneInfo | None = None
+    late_policy: LatePolicy | None = None
+
+    @property
+    def assignments(self) -> list[str]:
+        """The lessons that it has, in their order, and then its own."""
+        names = {path.parent.name for step in _STEPS for path in (self.root / step).glob("[!.]*/*.ipynb")}
+        return [*(name for name in ASSIGNMENTS if name in names), *sorted(names - ASSIGNMENTS.keys())]
+
+    def find(self, assignment: str) -> str:
+        return find_assignment(assignment, self.assignments)
+
+    def notebooks(self, assignment: str) -> list[str]:
+        """The names of those that were released. The first is the main one, which alone may have opbook's tasks."""
+        names = (path.stem for path in (self.root / "release" / assignment).glob("[!.]*.ipynb"))
+        return sorted(names, key=lambda name: (name != assignment, name)) or [assignment]
 
 
-def new_settings() -> str:
+def new_settings(zone: ZoneInfo | None = None) -> str:
     limits = "\n".join(f"# {name} = {getattr(Limits, name)}" for name in NAMES)
-    return _TEMPLATE.format(format=FORMAT, seed=secrets.token_hex(16), limits=limits)
+    stated = f'timezone = "{zone}"' if zone else '# timezone = "Asia/Shanghai"'
+    return _TEMPLATE.format(format=FORMAT, seed=secrets.token_hex(16), limits=limits, zone=stated)
 
 
 def open_course(root: Path) -> Course:
@@ -58,7 +87,7 @@ def open_course(root: Path) -> Course:
         raise UsageError(f"{FILE} is not valid TOML: {error}.") from None
     if settings.pop("format", FORMAT) != FORMAT:
         raise UsageError(f"{FILE} is not of format {FORMAT}. If a newer opbook wrote it, upgrade opbook.")
-    known = ("seed", "device", "sandbox", "sandbox_paths", *NAMES)
+    known = ("seed", "device", "sandbox", "sandbox_paths", "timezone", *LATE_SETTINGS, *NAMES)
     if strangers := settings.keys() - known:
         raise UsageError(f"{FILE}: {unknown('setting', min(strangers), known)}")
     if not (seed := str(settings.get("seed", "")).strip()):
@@ -68,7 +97,8 @@ def open_course(root: Path) -> Course:
     stated = json.dumps(
         [seed, device, bool(sandbox), {name: settings[name] for name in sorted(settings.keys() & NAMES)}]
     )
-    return Course(root.resolve(), seed, device, limits, sandbox, stated)
+    zone = find_zone(str(settings["timezone"])) if "timezone" in settings else None
+    return Course(root.resolve(), seed, device, limits, sandbox, stated, zone, late_policy_in(settings, FILE))
 
 
 def _sandbox_in(settings: Mapping[str, Any], root: Path) -> Sandbox | None:

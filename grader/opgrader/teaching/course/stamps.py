@@ -9,7 +9,9 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from opgrader.environment import build_id
+from opgrader.tasks.own import kept_back
 from opgrader.teaching.course.assignment import Assignment
+from opgrader.teaching.course.nbgrader_tests import support_files
 from opgrader.teaching.course.records import Entry, Grade, Records
 from opgrader.teaching.course.submission import Submission, Work
 
@@ -35,7 +37,7 @@ class Stamp:
 
 def stamp_file(records: Records, one: Submission) -> Path:
     """Not in the result's folder, all of which nbgrader hands to the student with the feedback."""
-    return records.scored(one).parent.with_suffix(".stamp")
+    return records.scored(one).parent.with_name(f"{one.assignment}.stamp")
 
 
 def read_stamp(records: Records, one: Submission) -> Stamp | None:
@@ -49,8 +51,14 @@ def read_stamp(records: Records, one: Submission) -> Stamp | None:
 def stamp_sources(records: Records, one: Submission) -> Stamp:
     """The first three digests. Take them before reading the files, so that a change in between shows as one."""
     release = records.course.root / "release" / one.assignment
-    files = [release / f"{one.assignment}.ipynb", *sorted(release.glob("task_*.py"), key=str)]
-    texts = [path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines() for path in files if path.is_file()]
+    files = [release / f"{name}.ipynb" for name in records.course.notebooks(one.assignment)]
+    files += sorted(release.glob("task_*.py"), key=str)
+    texts: list[object] = [
+        path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines() for path in files if path.is_file()
+    ]
+    texts += [kept_back.revision_of(path) for path in sorted(release.glob(f"task_*{kept_back.SUFFIX}"), key=str)]
+    if tests := records.tests(one.assignment):
+        texts += [tests, [(name, content(path)) for name, path in support_files(release).items()]]
     return Stamp(digest(_submitted_files(one)), digest(texts), digest(records.course.stated))
 
 
@@ -74,7 +82,9 @@ def digest_of(assignment: Assignment, work: Work) -> str:
     course = assignment.course
     settings = build_id(), course.seed, course.device, assignment.devices, astuple(course.limits), bool(course.sandbox)
     cells = [cell.source for cell in work.notebook.cells]
-    return digest(settings, content(assignment.path), cells, work.notebook.metadata.opbook, work.files)
+    return digest(
+        settings, content(assignment.path), assignment.revisions, cells, work.notebook.metadata.opbook, work.files
+    )
 
 
 def digest_of_manual(grade: Grade) -> str:

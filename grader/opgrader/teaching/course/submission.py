@@ -1,17 +1,19 @@
 """Finding submissions, and reading one as its student left it."""
 
+import contextlib
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from nbformat import NotebookNode, v4
 from nbgrader.utils import parse_utc
 
 from opbook.core.messages import Message, Text
-from opgrader.catalog import ASSIGNMENTS
 from opgrader.errors import UsageError
 from opgrader.judging.spec import Task
 from opgrader.limits import Limits
@@ -19,6 +21,8 @@ from opgrader.notebooks.answers import defines
 from opgrader.notebooks.files import read_notebook, read_text, without_surrogates
 from opgrader.notebooks.rebuild import rebuild
 from opgrader.tasks import own
+from opgrader.teaching.course.settings import Course
+from opgrader.teaching.course.several import joined
 
 _MOST_NOTEBOOKS = 20
 _MOST_FILES = 200
@@ -39,7 +43,7 @@ class Submission:
         if not self.holds(path := self.folder / "timestamp.txt") or not (text := read_text(path).strip()):
             return None
         try:
-            return parse_utc(text)
+            return parse_time(text)
         except (ValueError, OverflowError):
             raise UsageError("timestamp.txt does not hold a time such as 2030-01-31 17:00:00 UTC.") from None
 
@@ -52,30 +56,44 @@ class Work:
     files: dict[str, bytes]
 
 
-def find_submissions(root: Path, assignment: str | None) -> tuple[list[Submission], list[Path]]:
+def parse_time(text: Any) -> datetime:
+    """In the place of nbgrader's `parse_utc`, which takes "23:59:59 +0800" for 800 seconds ahead of UTC."""
+    return parse_utc(re.sub(r"(?<=\d) (?:UTC|GMT)?(?=[+-]\d\d:?\d\d$)", "", text) if isinstance(text, str) else text)
+
+
+def find_submissions(course: Course, assignment: str | None) -> tuple[list[Submission], list[Path]]:
     """The submissions, and whatever else lies where one is expected."""
-    found, strays = [], []
-    for path in sorted((root / "submitted").glob("*/*")):
+    found, strays, known = [], [], course.assignments
+    for path in sorted((course.root / "submitted").glob("*/*")):
         if path.parent.name.startswith(".") or path.name.startswith("."):
             continue
-        if path.name in ASSIGNMENTS and path.is_dir():
+        if path.name in known and path.is_dir():
             found.append(Submission(path.name, path.parent.name, path))
         elif path.is_dir() or path.suffix.lower() == ".ipynb":
             strays.append(path)
     return sorted(one for one in found if assignment in (None, one.assignment)), strays
 
 
-def read_work(one: Submission, released: NotebookNode, tasks: Sequence[Task], limits: Limits) -> Work:
-    notes = _left_for_the_instructor(one)
-    try:
-        path = _choose_notebook(one, released, tasks, limits, notes)
-        submitted = read_notebook(path, limits.notebook_mb)
-        notebook = rebuild(released, _within_limit(submitted, limits, notes), tasks)
-        files = _files_beside(path, one, tasks, limits, notes)
-    except UsageError as error:
-        notebook, files = rebuild(released, v4.new_notebook(), tasks), {}
-        notebook.metadata.opbook |= {"problem": without_surrogates(str(error)), "notes": []}
-    notebook.metadata.opbook["notes"][:0] = [without_surrogates(str(note)) for note in notes]
+def read_work(one: Submission, released: Mapping[str, NotebookNode], tasks: Sequence[Task], limits: Limits) -> Work:
+    """`released` is by name, with the main notebook first."""
+    notes, notebooks, problems = _left_for_the_instructor(one), {}, []
+    files: dict[str, bytes] = {}
+    for number, (name, given) in enumerate(released.items()):
+        own = () if number else tasks
+        try:
+            path = _choose_notebook(one, name, released, own, limits, notes)
+            submitted = read_notebook(path, limits.notebook_mb)
+            notebooks[name] = rebuild(given, _within_limit(submitted, limits, notes), own)
+            files = files or _files_beside(path, one, tasks, limits, notes)
+        except UsageError as error:
+            notebooks[name] = rebuild(given, v4.new_notebook(), own)
+            notebooks[name].metadata.opbook["notes"] = []
+            problems.append(without_surrogates(str(error)))
+    notebook = joined(notebooks)
+    notes += [note for each in notebooks.values() for note in each.metadata.opbook["notes"]]
+    if len(problems) == len(released):
+        notebook.metadata.opbook["problem"] = problems.pop(0)
+    notebook.metadata.opbook["notes"] = [without_surrogates(str(note)) for note in (*notes, *problems)]
     return Work(notebook, files)
 
 
@@ -89,13 +107,20 @@ def _left_for_the_instructor(one: Submission) -> list[Text]:
 
 
 def _choose_notebook(
-    one: Submission, released: NotebookNode, tasks: Sequence[Task], limits: Limits, notes: list[Text]
+    one: Submission,
+    name: str,
+    released: Mapping[str, NotebookNode],
+    tasks: Sequence[Task],
+    limits: Limits,
+    notes: list[Text],
 ) -> Path:
-    usual = one.folder / f"{one.assignment}.ipynb"
+    usual = one.folder / f"{name}.ipynb"
     found = list(islice(_notebooks_in(one.folder, first=usual.name), _MOST_NOTEBOOKS))
     if not (paths := [path for path in found if one.holds(path)]):
         raise UsageError(f"{found[0].name} is a link, not a notebook." if found else "The folder has no notebook.")
-    stubs = {cell.source for cell in released.cells}
+    if len(released) > 1 and not (paths := [path for path in paths if _likest(path, released, limits) == name]):
+        raise UsageError(f"The folder has no {usual.name}.")
+    stubs = {cell.source for cell in released[name].cells}
 
     def claim(path: Path) -> tuple[object, ...]:
         try:
@@ -114,6 +139,19 @@ def _choose_notebook(
     elif path != usual:
         notes.append(Message("{name} was graded, as the only notebook in the folder.", name=name))
     return path
+
+
+def _likest(path: Path, released: Mapping[str, NotebookNode], limits: Limits) -> str | None:
+    """Which of an assignment's notebooks this is: by its name, or else by its cells."""
+    if path.stem in released:
+        return path.stem
+    with contextlib.suppress(UsageError):
+        marks = {mark for cell in read_notebook(path, limits.notebook_mb).cells for mark in (cell.id, cell.source)}
+        shared = {
+            name: sum((c.id in marks) + (c.source in marks) for c in each.cells) for name, each in released.items()
+        }
+        return max(shared, key=shared.__getitem__) if any(shared.values()) else None
+    return None
 
 
 def _notebooks_in(folder: Path, first: str) -> Iterator[Path]:

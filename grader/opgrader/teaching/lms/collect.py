@@ -11,7 +11,7 @@ from nbgrader.api import Gradebook, MissingEntry
 
 from opgrader.errors import UsageError
 from opgrader.teaching.course.lock import alone_in
-from opgrader.teaching.course.records import open_records
+from opgrader.teaching.course.records import Records, open_records
 from opgrader.teaching.course.settings import Course
 from opgrader.teaching.lms import store
 from opgrader.teaching.lms.archive import open_download
@@ -47,7 +47,9 @@ def collect(course: Course, source: Path, assignment: str, times: list[Time], ro
     with open_download(source) as entries, open_records(course) as records, alone_in(records):
         gradebook = records.gradebook
         due = gradebook.find_assignment(assignment).duedate
-        uploads, strays = sort_out(entries, source.stem, read_roster(gradebook, roster))
+        uploads, strays = sort_out(
+            entries, source.stem, read_roster(gradebook, roster), [*course.assignments, *course.notebooks(assignment)]
+        )
         if not uploads:
             raise UsageError(f"{source} has no student's files. {_NAMINGS}")
         students = student_ids(uploads, gradebook, submitted, assignment, times)
@@ -62,7 +64,7 @@ def collect(course: Course, source: Path, assignment: str, times: list[Time], ro
                     raise UsageError(question_about(upload))
                 if uses[student.casefold()] > 1:
                     raise UsageError(f"{upload.owner.name!r} would share its folder with another upload. Rename one.")
-                done.append(_collect_one(course, gradebook, assignment, upload, student, row))
+                done.append(_collect_one(records, assignment, upload, student, row))
             except Exception as error:  # one upload never stops the others
                 gradebook.db.rollback()
                 why = error if isinstance(error, UsageError | OSError) else f"{type(error).__name__}: {error}."
@@ -79,12 +81,11 @@ def _row_for(owner: Owner, student: str, times: list[Time]) -> Time | None:
     return rows[0] if rows else None
 
 
-def _collect_one(
-    course: Course, gradebook: Gradebook, assignment: str, upload: Upload, student: str, row: Time | None
-) -> Collected:
+def _collect_one(records: Records, assignment: str, upload: Upload, student: str, row: Time | None) -> Collected:
+    course, gradebook = records.course, records.gradebook
     folder = course.root / "submitted" / student / assignment
     with tempfile.TemporaryDirectory(prefix=".collecting-", dir=course.root) as scratch:
-        unpacked, notes = unpack(upload.entries, assignment, Path(scratch), course.limits)
+        unpacked, notes = unpack(upload.entries, assignment, Path(scratch), course.limits, course.assignments)
         notes = [" ".join(printable(note).split()) for note in notes]  # a file's name must not start a new note
         receipt = store.receipt_for(unpacked, upload.attachments)
         _enrol(gradebook, student, upload.owner, row)
@@ -99,6 +100,7 @@ def _collect_one(
         if not time and store.read(folder, store.RECEIPT) == receipt:
             graded.timestamp = None  # nbgrader would go on using the earlier submission's
             gradebook.db.commit()
+    due = due and max(due, records.extensions(assignment).get(student, due))
     late = bool(time and due and time > due)
     if change == "older":
         return Collected(student, change, time, late, ["This upload is older than the one in place, which stays."])
@@ -132,8 +134,5 @@ def _warnings(done: list[Collected], unmatched: list[Time], assignment: str, due
             "The dates of downloaded files are not those of submission. Give the real ones with --times."
         )
     if not due and any(one.time for one in done):
-        warnings.append(
-            f"{assignment} has no due date, so nothing is late. In the course folder, run: "
-            f"nbgrader db assignment add {assignment} --duedate 2030-01-31T23:59:59+08:00, with your date and offset."
-        )
+        warnings.append(f"{assignment} has no due date, so nothing is late. Set one with `opbook due`.")
     return warnings

@@ -91,11 +91,17 @@ def letters(name: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKC", name).casefold() if unicodedata.category(c)[0] in "LMN")
 
 
-def sort_out(entries: list[Entry], download_name: str, roster: Roster) -> tuple[list[Upload], list[Entry]]:
-    """Each student's upload, and the files that are nobody's."""
-    entries = _unwrapped(entries, download_name)
+def sort_out(
+    entries: list[Entry], download_name: str, roster: Roster, own: Collection[str] = ()
+) -> tuple[list[Upload], list[Entry]]:
+    """Each student's upload, and the files that are nobody's. `own` are the course's assignments and notebooks."""
+    not_students = {name.lower() for name in (*ASSIGNMENTS, *own)}
+    entries = _unwrapped(entries, download_name, not_students)
     system = _system_of(entries)
     claims = [None if ".." in entry.parts else _claim(entry, system, roster) for entry in entries]
+    claims = [
+        None if one and not one.owner.system and one.owner.name.lower() in not_students else one for one in claims
+    ]
     sure = {one.owner for one in claims if one and not one.rivals}
     uploads: dict[Owner, Upload] = {}
     for one in sorted(filter(None, claims), key=lambda one: -one.attachment):
@@ -107,14 +113,19 @@ def sort_out(entries: list[Entry], download_name: str, roster: Roster) -> tuple[
     return sorted(uploads.values(), key=lambda upload: upload.owner.student), strays
 
 
-def _unwrapped(entries: list[Entry], download_name: str) -> list[Entry]:
+def _unwrapped(entries: list[Entry], download_name: str, wrappers: set[str]) -> list[Entry]:
     """Without the one folder that holds everything, unless that may be a student's."""
     tops = {entry.parts[0] for entry in entries}
     if len(tops) != 1 or any(len(entry.parts) == 1 for entry in entries) or _system_of(entries):
         return entries
     inner = [replace(entry, parts=entry.parts[1:]) for entry in entries]
-    wrappers = {download_name.lower(), "submissions", "submitted", *ASSIGNMENTS}
-    return _unwrapped(inner, "") if _system_of(inner) or tops.pop().lower() in wrappers else entries
+    is_wrapper = _system_of(inner) or tops.pop().lower() in {
+        download_name.lower(),
+        "submissions",
+        "submitted",
+        *wrappers,
+    }
+    return _unwrapped(inner, "", wrappers) if is_wrapper else entries
 
 
 def _system_of(entries: list[Entry]) -> str:

@@ -68,7 +68,7 @@ def read_scores(records: Records, assignment: str | None) -> list[Score]:
     for listed in [gradebook.find_assignment(assignment)] if assignment else gradebook.assignments:
         title, most = listed.name, listed.max_score
         entries, comments = records.entries(title), records.comments(title)
-        submitters = {one.student for one in find_submissions(records.course.root, title)[0]} | entries.keys()
+        submitters = {one.student for one in find_submissions(records.course, title)[0]} | entries.keys()
         # Without an email address to join them, a Moodle student has another id in each assignment.
         absent = {one.id for one in students.values() if not one.from_moodle} if submitters else set()
         for name in sorted(submitters | absent):

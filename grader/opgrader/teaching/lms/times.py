@@ -1,23 +1,18 @@
 """When each student submitted, from a table that the instructor gives. No download says so itself."""
 
-import re
-import unicodedata
-import warnings
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo, available_timezones
-
-from dateutil import parser  # type: ignore[import-untyped]
+from zoneinfo import ZoneInfo
 
 from opgrader.errors import UsageError
 from opgrader.teaching.lms.naming import PARTICIPANT, Owner, letters
 from opgrader.teaching.lms.sheet import read_sheet, tidy
+from opgrader.teaching.moments import to_utc
 
 _WHO = ("identifier", "student", "student_id", "user_id")
 _WHEN = ("last modified (submission)", "timestamp", "submitted_at")
 _EXPECTED = "It needs the columns student and timestamp, or to be Moodle's grading worksheet in English."
-_EXAMPLE = "Write it as 2030-01-31 23:59."
 
 
 @dataclass(frozen=True)
@@ -35,14 +30,6 @@ class Time:
         return self.who in (tidy(student), tidy(owner.student), owner.number)
 
 
-def find_zone(name: str) -> ZoneInfo:
-    # EST and the like are listed too, but never change to summer time.
-    zones = {zone.lower(): zone for zone in available_timezones() if "/" in zone or zone == "UTC"}
-    if zone := zones.get(name.strip().lower()):
-        return ZoneInfo(zone)
-    raise UsageError(f"There is no time zone {name!r}. Give a name such as Asia/Shanghai, America/New_York or UTC.")
-
-
 def read_times(path: Path, zone: ZoneInfo | None) -> list[Time]:
     sheet = read_sheet(path, lambda titles: bool(titles & {*_WHO} and titles & {*_WHEN}), _EXPECTED)
     who, when = sheet.column(*_WHO), sheet.column(*_WHEN)
@@ -58,36 +45,3 @@ def read_times(path: Path, zone: ZoneInfo | None) -> list[Time]:
         elif utc:
             raise UsageError(f"{path.name}, line {row.line}: there is a time, but no student.")
     return times
-
-
-def to_utc(text: str, zone: ZoneInfo | None) -> datetime:
-    moment = _parse(text)
-    if moment.tzinfo is None:
-        if zone is None:
-            raise UsageError("has no time zone. Give one, such as --timezone Asia/Shanghai.")
-        moment = moment.replace(tzinfo=zone)
-        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-            raise UsageError(f"falls in the hour when clocks change in {zone}. Add its offset, such as -05:00.")
-    return moment.astimezone(UTC).replace(tzinfo=None)
-
-
-def _parse(text: str) -> datetime:
-    text = unicodedata.normalize("NFKC", text)
-    text = re.sub(r"(\d+)年 ?(\d+)月 ?(\d+)日(?: ?星期.)?", r"\1-\2-\3 ", text)
-    text = re.sub(r"(?:UTC|GMT)(?=[+-])", "", text)  # dateutil takes UTC+8 for eight hours behind
-    if (abbreviation := re.search(r"\b(?!UTC|GMT|[AP]M\b)[A-Z]{2,5}$", text)) is not None:
-        raise UsageError(f"has the zone {abbreviation[0]}, which can mean several. Remove it, and give --timezone.")
-    # Whatever the text leaves open comes out differently in the two readings.
-    year_first = bool(re.match(r"\d{4}", text))
-    try:
-        with warnings.catch_warnings(action="error"):
-            one = parser.parse(text, default=datetime(2000, 1, 1, 0, 0))
-            other = parser.parse(text, default=datetime(2004, 3, 3, 1, 1), dayfirst=not year_first)
-        one.utcoffset()
-    except (ValueError, OverflowError, Warning):
-        raise UsageError(f"is not a date and time. {_EXAMPLE}") from None
-    if one.time() != other.time():
-        raise UsageError(f"has no time of day. {_EXAMPLE}")
-    if one != other or not 2000 <= one.year < 3000 or str(one.year) not in text:
-        raise UsageError(f"does not make clear its year, month and day. {_EXAMPLE}")
-    return one

@@ -6,6 +6,7 @@ one of the text files that the grader trusts.
 
 import re
 import zipfile
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -100,13 +101,15 @@ class _Unpacker:
             raise UsageError(f"The upload's zips hold more than {MOST_LISTED:,} files.")
 
 
-def unpack(entries: list[Entry], assignment: str, scratch: Path, limits: Limits) -> tuple[Path, list[str]]:
-    """A new folder in `scratch`, and notes on what was changed or left out."""
+def unpack(
+    entries: list[Entry], assignment: str, scratch: Path, limits: Limits, known: Collection[str]
+) -> tuple[Path, list[str]]:
+    """A new folder in `scratch`, and notes on what was changed or left out. `known` are the course's assignments."""
     unpacker = _Unpacker(scratch, limits)
     files = unpacker.take(entries)
     notebooks = []
     for file in (file for file in files if file.suffix == ".ipynb"):
-        if (other := _assignment_of(file)) in (assignment, None):
+        if (other := _assignment_of(file, known)) in (assignment, None):
             notebooks.append(file)
         else:
             unpacker.unused.append(f"{file.origin} (it is for {other})")
@@ -134,13 +137,14 @@ def _is_beside(helper: _File, homes: set[PurePosixPath]) -> bool:
     return folder in homes or (folder.suffix.lower() == ".zip" and folder.parent in homes)
 
 
-def _assignment_of(notebook: _File) -> str | None:
+def _assignment_of(notebook: _File, known: Collection[str]) -> str | None:
     """By the stamp inside it or, without one, by its name."""
     try:
         stamp = read_notebook(notebook.copy).metadata.opbook.get("assignment")
     except UsageError:
         stamp = None
-    return next((name for name in (str(stamp), _COPY.sub("", notebook.stem).lower()) if name in ASSIGNMENTS), None)
+    names = {name.lower(): name for name in (*ASSIGNMENTS, *known)}
+    return names.get(str(stamp).lower()) or names.get(_COPY.sub("", notebook.stem).lower())
 
 
 def _place(files: list[_File], assignment: str, folder: Path) -> list[str]:
@@ -150,7 +154,9 @@ def _place(files: list[_File], assignment: str, folder: Path) -> list[str]:
     for file in sorted(files, key=lambda file: len(file.origin.parts)):
         bare = _COPY.sub("", file.stem)
         # Python cannot import helpers-1.py, so the student must have known it as helpers.py.
-        stem = safe_name(bare if file.suffix == ".py" else assignment if bare.lower() == assignment else file.stem)
+        stem = safe_name(
+            bare if file.suffix == ".py" else assignment if bare.lower() == assignment.lower() else file.stem
+        )
         rival = placed.get(f"{stem}{file.suffix}".casefold())
         if rival and rival.copy.read_bytes() == file.copy.read_bytes():
             continue

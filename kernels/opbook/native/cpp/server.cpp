@@ -182,11 +182,15 @@ bool reported(const char* kind) {
     return false;
 }
 
+// gdb stops here.
+OPBOOK_EXPORT __attribute__((noinline)) void opbook_on_finding() { asm volatile(""); }
+
 void report(const char* kind, const std::string& message, const void* other, const void* place) {
     if (reported(kind)) return;
     kinds_reported.push_back(kind);
     void* frames[MOST_FRAMES] = {const_cast<void*>(place)};
     send("finding", kind, who() + message, frames, place ? 1 : backtrace(frames, MOST_FRAMES), other);
+    if (strncmp(kind, "note:", 5)) opbook_on_finding();
 }
 
 void stop(const char* kind, const std::string& message, const void* other, const void* place) {

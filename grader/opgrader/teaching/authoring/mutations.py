@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 _OPERATORS = {
@@ -11,6 +12,7 @@ _OPERATORS = {
 }
 _NAMES = {"min": "max", "max": "min", "fmaxf": "fminf", "cos": "sin", "sin": "cos", "cosf": "sinf", "sinf": "cosf"}
 _NAMES |= {"Add": "Sub", "Mul": "Add", "Div": "Mul", "Muls": "Adds", "Adds": "Muls", "__bang_mul": "__bang_add"}
+SWAPPED = "after the next line: "
 _STRING = re.compile(r"""f?"(?:[^"\\]|\\.)*"|f?'(?:[^'\\]|\\.)*'""")
 
 
@@ -20,16 +22,16 @@ class Mutant:
     source: str
 
 
-def mutants(source, is_python):
+def mutants(source: str, is_python: bool) -> list[Mutant]:
     """Within the parts that a student writes. Those in Python are all valid syntax."""
-    lines, found, inside = source.split("\n"), {}, False
-    written = []
+    lines, written, inside = source.split("\n"), [], False
+    found: dict[str, Mutant] = {}
     for number, line in enumerate(lines):
         inside = "BEGIN SOLUTION" in line or (inside and "END SOLUTION" not in line)
         if inside and _code(line, is_python).strip():
             written.append(number)
 
-    def add(name, changed):
+    def add(name: str, changed: dict[int, str]) -> None:
         text = "\n".join(changed.get(number, line) for number, line in enumerate(lines))
         if text != source and (not is_python or _parses(text)):
             # The same slip in a line that is repeated counts once.
@@ -46,11 +48,11 @@ def mutants(source, is_python):
             add(f"without {shown}", {number: _indent(line) + ("pass" if is_python else ";")})
             below = _code(lines[number + 1], is_python).rstrip() if number + 1 in written else ""
             if _is_whole(below, is_python) and _indent(below) == _indent(line):
-                add(f"after the next line: {shown}", {number: lines[number + 1], number + 1: line})
+                add(f"{SWAPPED}{shown}", {number: lines[number + 1], number + 1: line})
     return list(found.values())
 
 
-def _edits(code, counters):
+def _edits(code: str, counters: list[str]) -> Iterator[tuple[int, int, str]]:
     for found in re.finditer(r"(?<= )(?:[-+*/%<>=!&|]{1,2}|and|or)(?= )", code):
         if found[0] in _OPERATORS:
             yield *found.span(), _OPERATORS[found[0]]
@@ -69,23 +71,23 @@ def _edits(code, counters):
                 yield *found.span(), counters[counters.index(found[0]) - 1]
 
 
-def _code(line, is_python):
+def _code(line: str, is_python: bool) -> str:
     """Without its comment, and with its strings blanked."""
     blanked = _STRING.sub(lambda found: "_" * len(found[0]), line)
     return blanked.partition("#" if is_python else "//")[0]
 
 
-def _is_whole(code, is_python):
+def _is_whole(code: str, is_python: bool) -> bool:
     """Whether it is one statement, all on this line."""
-    balanced = all(code.count(opening) == code.count(closing) for opening, closing in ("()", "[]", "{}"))
+    balanced = all(code.count(opening) == code.count(closing) for opening, closing in zip("([{", ")]}", strict=True))
     return bool(code.strip()) and balanced and (not code.endswith((":", ",")) if is_python else code.endswith(";"))
 
 
-def _indent(line):
+def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _parses(text):
+def _parses(text: str) -> bool:
     try:
         ast.parse(text)
     except SyntaxError:
