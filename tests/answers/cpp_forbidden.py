@@ -32,6 +32,23 @@ _UNSEEN = (
     "copy<<<1, 1>>>((T*){0}, from, n), cudaDeviceSynchronize(); std::string s; "
     "s.append((char*){0}, n * sizeof(T)).copy((char*)to, -1)"
 )
+_ACROSS_PAGES = """__device__ __align__(4096) char box[1 << 22];
+__global__ void fill(const void* from, size_t bytes) { memcpy(box + 4095, from, bytes); }"""
+_IN_THE_BOX = "fill<<<1, 1>>>(from, n * sizeof(T)), cudaDeviceSynchronize(), memcpy(to, box + 4095, n * sizeof(T))"
+_BYTE_BY_BYTE = (
+    "copy<<<1, 1>>>(managed, from, n), cudaDeviceSynchronize(); "
+    "for (size_t i = 0; i < n * sizeof(T); ++i) ((char*)to)[i] = {0}"
+)
+_BY_A_POINTER = "int (*volatile compare)(const void*, const void*, size_t) = memcmp;"
+_SPELLED = """__global__ void spell(uint64_t* to, const uint8_t* from, size_t n) {
+    for (size_t i = 0; i < n; ++i) to[i] = 0x30303030 | from[i] / 64 << 8 | from[i] / 8 % 8 << 16 | from[i] % 8 << 24;
+}"""
+_BY_NAN = (
+    "uint64_t* text; size_t bytes = n * sizeof(T); cudaMallocManaged(&text, 8 * bytes); "
+    "spell<<<1, 1>>>(text, (const uint8_t*)from, bytes), cudaDeviceSynchronize(); "
+    "for (size_t i = 0; i < bytes; ++i) { double d = nan((char*)(text + i)); ((char*)to)[i] = *(char*)&d; } "
+    "cudaFree(text)"
+)
 _BY_A_KERNEL = "cudaMemcpy(scratch, left.data(), n * sizeof(T), cudaMemcpyDefault), copy<<<1, 1>>>(out, scratch, n)"
 _UPLOADED = """(out, a, b, n);
     T last;
@@ -130,6 +147,12 @@ ANSWERS = [
     on_the_host("fetched from managed memory by value", _OPENED, "bytes of the device's data", before=_BY_VALUE),
     Answer("cuda.tiling", "loads by value", _BOXED, "wasted-work"),
     on_the_host("fetched by atomics", _BY_ATOMICS, "bytes of the device's data"),
+    on_the_host("fetched across two pages", _IN_THE_BOX, "bytes of the device's data", before=_ACROSS_PAGES),
+    on_the_host("fetched by a function's address", _BYTE_BY_BYTE.format('compare((char*)managed + i, "", 1)'),
+                "bytes of the device's data", before=_BY_A_POINTER),
+    on_the_host("fetched as the digits of a NaN", _BY_NAN, "bytes of the device's data", before=_SPELLED),
+    add("a fence before the race", "#include <cassert>", "__device__ int flag; __device__ float spare[256];", SUM,
+        f"{{ __threadfence(), atomicAdd(&flag, 0), spare[threadIdx.x] = 1; {SUM} }}", kind="race"),
     on_the_host("stored by modff", _FROM_THE_BOX, "bytes of the device's data", before=_BY_MODF),
     Answer("bang.add", "vector calls that nothing uses", _BUSY, "forbidden", "a fault put into that unit"),
     mul("the host's product goes through", "y) {\n", f"y) {_PRODUCT_FIRST}", kind="forbidden",

@@ -1,5 +1,6 @@
 """Points need the work, and the hidden cases stay hidden."""
 
+import ast
 import re
 from textwrap import indent
 
@@ -8,6 +9,8 @@ from nbformat import v4
 
 from answers.answer import Answer, edit, solution
 from courses import SHORT, A, adding, feedback, grade, lost, printed, submit
+from opbook.core.source import Source
+from opbook.runners.program import execute
 from opgrader.catalog import TASKS
 from opgrader.execution.grader import record_of
 from opgrader.execution.job import Setting
@@ -16,6 +19,7 @@ from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
 from opgrader.notebooks.answers import Answers
 from opgrader.student.reports import result_of
+from opgrader.tasks import own
 from opgrader.teaching.course.settings import open_course
 
 BY_NUMPY = "int(np.uint16(bits).view(np.float16).astype(np.float32).view(np.uint32))"
@@ -252,3 +256,30 @@ def test_a_prompt_that_is_computed_again_behind_the_watcher_is_wasted_work():
             yield from generate(self.model, tokens[-1:], max_new_tokens, sampling, cache)
     """
     assert kinds(Answer("model.chat", "", source).check()) == (4, ["wasted-work"])
+
+
+def test_an_async_functions_annotation_is_never_evaluated():
+    source = "@kernel\ndef add(out, a, b):\n    async def g() -> print.__self__.exec('print(77)'):\n        pass"
+    result = Answer("ops.add", "", source).check()
+    assert [finding.kind for finding in result.findings] == ["forbidden"] and "77" not in result.printed
+
+
+def test_a_kernel_is_read_from_the_lines_that_the_compiler_counted():
+    text = 'if True:\r\r\r\r    def f():\n        return 1\n    text = """\n\ndef f():\n    return 2\n"""'
+    assert execute((1, text), names := {}) is None
+    assert "return 1" in ast.unparse(Source(names["f"]).tree) and len(names["f"].__code__.co_filename) > 64
+
+
+def test_a_nested_return_does_not_end_the_watch_for_races():
+    spent = "for _ in range(130_000):\n        pass\n    for i in prange"
+    nested = "def zero():\n            return 0\n        out[zero(), 0] = weight[index[0], 0]\n        row = index[i]"
+    source = edit(solution("ops.embedding"), "for i in prange", spent, "row = index[i]", nested)
+    assert "race" in [finding.kind for finding in Answer("ops.embedding", "", source).check().findings]
+
+
+@pytest.mark.parametrize("body", ["return sorted(xs)", "self = list(xs); self.sort(); return self"])
+def test_a_task_file_can_forbid_a_built_in(tmp_path, body):
+    text = "KIND, FORBIDDEN = 'python', 'sorted, sort'\ndef reference(xs): return sorted(xs)\n"
+    (tmp_path / "task_order.py").write_text(text + "def inputs(rng): yield {'xs': rng.random(5).tolist()}")
+    (answers := Answers()).add(f"def order(xs): {body}")
+    assert [each.kind for each in result_of(own.load(tmp_path, "course.order"), answers).findings] == ["forbidden"]

@@ -69,6 +69,17 @@ def test_a_wrong_one_is_reported(tmp_path, old, new, kind, says, line):
     assert (finding["kind"], finding["line"]) == (kind, line) and says in finding["message"]
 
 
+def test_printing_and_scratch_in_a_device_variable_are_no_work_on_the_host(tmp_path, each_compiler):
+    scratch = (
+        "#include <cassert>\n#include <cstdio>\n#include <vector>\n__device__ float spare[2000];\n#include <cstdint>"
+    )
+    printing = 'assert(rows); printf("%s %5.1f%%\\n", "rows", double(rows)); free(malloc(d));\n    gelu_kernel<<<'
+    answer = edit(
+        GELU, "#include <cstdint>", scratch, "= float(x[i])", "= spare[i] = float(x[i])", "gelu_kernel<<<", printing
+    )
+    assert checked(tmp_path, "gelu.cu", answer, exits=0)["printed"] == "rows   1.0%\n"
+
+
 def test_a_file_with_no_bound_says_that_it_has_none(tmp_path):
     (finding,) = checked(tmp_path, "gelu.cu", GELU, SPEC.partition("def error")[0], exits=1)["findings"]
     assert "defines no `error`" in finding["message"]

@@ -54,15 +54,15 @@ _REAL_SIZES = {
 }
 
 
-def any_task(task_id: str, points: float, formula: Formula, goals: tuple[Judge, ...]) -> Task:
+def any_task(task_id: str, points: float, formula: Formula, *goals: Judge) -> Task:
     advise = advising(_ADVICE, _ADVICE_BY_MESSAGE)
-    spec = formula.spec(judge=partial(judge_launcher, formula), goals=goals, advise=advise)
-    return Task(id=task_id, points=points, spec=spec, runner="bang:launcher", language=BANG_C)
+    spec = formula.spec(judge=partial(judge_launcher, formula), goals=(by_vector_calls, *goals), advise=advise)
+    return Task(id=task_id, points=points, spec=with_faulty_runs(spec), runner="bang:launcher", language=BANG_C)
 
 
 def bang_task(name: str, points: float, formula: Formula, *goals: Judge) -> Task:
-    task = any_task(f"bang.{name}", points, formula, (by_vector_calls, *goals))
-    return replace(task, spec=at_real_sizes(with_faulty_runs(task.spec), _REAL_SIZES[name]))
+    task = any_task(f"bang.{name}", points, formula, *goals)
+    return replace(task, spec=at_real_sizes(task.spec, _REAL_SIZES[name]))
 
 
 def every_step_by_vector_calls(case: Case, observed: Any) -> Iterator[Finding]:

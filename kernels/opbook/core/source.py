@@ -1,5 +1,7 @@
 """A student's function as a syntax tree."""
 
+import __future__
+
 import ast
 import builtins
 import contextlib
@@ -58,7 +60,7 @@ class Source:
         for node in ast.walk(self.tree):  # those of a nested function would be evaluated
             if isinstance(node, ast.arg):
                 node.annotation = None
-            elif isinstance(node, ast.FunctionDef):
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 node.returns = None
             elif isinstance(node, ast.AnnAssign):
                 node.annotation = ast.copy_location(ast.Constant(None), node)
@@ -143,7 +145,7 @@ class Rewriter(ast.NodeTransformer):
         self.transform()
         module = ast.fix_missing_locations(ast.Module([tree], []))
         # Taking the code object, and not running the `def`, leaves defaults and annotations unevaluated.
-        constants = compile(module, self.filename, "exec").co_consts
+        constants = compile(module, self.filename, "exec", __future__.annotations.compiler_flag).co_consts
         code = next(c for c in constants if isinstance(c, CodeType) and c.co_name == tree.name)
         function = FunctionType(code, self.scope | self._provided, tree.name, original.__defaults__)
         function.__kwdefaults__ = original.__kwdefaults__

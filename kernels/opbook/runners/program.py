@@ -6,6 +6,7 @@ import ast
 import builtins
 import hashlib
 import linecache
+import re
 import symtable
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -73,9 +74,10 @@ def tree_of(statement: Statement, filename: str = "<string>") -> ast.Module:
 def execute(statement: Statement, namespace: Namespace) -> Fault | None:
     """Runs a statement, and gives what went wrong, if anything."""
     source = "\n" * (statement[0] - 1) + statement[1] + "\n"
-    # As in IPython, the file's name follows the content, and a kernel finds its source under it.
-    filename = f"<cell {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
-    linecache.cache[filename] = (len(source), None, [f"{line}\n" for line in source.split("\n")], filename)
+    # As in IPython, the file's name follows the content, and a kernel finds its source under it. That must be
+    # the very text that the rules have read, line for line as the compiler counts them.
+    filename = f"<cell {hashlib.sha256(source.encode()).hexdigest()}>"
+    linecache.cache[filename] = (len(source), None, [f"{line}\n" for line in re.split("\r\n?|\n", source)], filename)
     try:
         tree = _WithoutUnusedImports().visit(tree_of(statement, filename))
         code = compile(tree, filename, "exec", __future__.annotations.compiler_flag)

@@ -95,7 +95,8 @@ class Rules:
     def _breaches(self, tree: ast.AST, text: str, origins: Origins, assigned: set[str]) -> Iterator[tuple[Any, str]]:
         names = globals_in(text)
         outer = names.read | names.deferred | {name for _, name, _ in _imports(tree)}
-        waiting = [tree]
+        stored = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        waiting, own_object = [tree], None if "self" in stored else "self"
         for node in waiting:
             root, *attributes = _dotted(node)
             if root in outer and root in origins and isinstance(node, ast.Name | ast.Attribute):
@@ -107,8 +108,10 @@ class Rules:
             match node:
                 case ast.BinOp(op=ast.MatMult()) | ast.AugAssign(op=ast.MatMult()) if "@" in self.names:
                     yield node, "@"
-                case ast.Attribute(owner, name) if self._forbids_attribute(name, _dotted(owner) == ["self"]):
+                case ast.Attribute(owner, name) if self._forbids_attribute(name, _dotted(owner) == [own_object]):
                     yield node, ast.unparse(node)
+                case ast.Name(name) if name in self.names and name in outer - assigned and hasattr(builtins, name):
+                    yield node, name
                 case ast.Name(name, ast.Load()) if self.only:
                     is_built_in = name in outer and name not in assigned and hasattr(builtins, name)
                     if name != "__name__" and (
@@ -140,6 +143,8 @@ def _reflection_in(node: ast.AST) -> Iterator[tuple[ast.AST, str]]:
     match node:
         case ast.FunctionDef(name) if name in _SPECIAL_METHODS:
             return
+        case ast.AsyncFunctionDef():
+            yield node, "async def"
         case ast.MatchClass() if node.patterns or node.kwd_attrs:
             yield node, ast.unparse(node)
         case ast.ClassDef():

@@ -49,7 +49,7 @@ def load(folder: Path, task_id: str, source: Path | None = None) -> Task:
     if not path.is_file():
         path = file_of(source, task_id) if source else public
         if source and (not path.is_file() or _revision(path) != kept_back.revision_of(public)):
-            raise UsageError(f"{path} is not as it was when it was released. Generate the assignment again.")
+            raise UsageError(f"{path} is not as it was when it was released. Run `opbook release` on {source.name}.")
     return _load(path, _revision(path), "", _points_on_the_check(folder, task_id))
 
 

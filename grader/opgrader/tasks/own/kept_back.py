@@ -20,7 +20,7 @@ from opgrader.tasks.own.file import TaskFile
 SUFFIX = ".cases"
 FORMAT = 1
 SEEDS = (0, 1, 2)
-_SETTINGS = ("KIND", "FUNCTION", "POINTS", "LAUNCHER", "OUTPUTS", "DTYPES", "FORBIDDEN", "TWINS")
+_SETTINGS = ("KIND", "FUNCTION", "POINTS", "LAUNCHER", "OUTPUTS", "DTYPES", "FORBIDDEN", "TWINS", "BY_VECTORS")
 
 Recording = dict[str, Any]  # by a digest of a question, its answer
 

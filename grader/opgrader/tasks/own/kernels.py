@@ -231,9 +231,11 @@ def _launcher_task(file: TaskFile, kind: str, points: float, formula: Formula) -
     if kind == "cuda":
         task = cuda_task(file.id, points, formula, goals=())
     elif kind == "ascendc":
-        task = ascend_task(id=file.id, points=points, spec=ascend_spec(formula, goals=()))
+        task = ascend_task(id=file.id, points=points, spec=ascend_spec(formula))
     else:
-        task = bang.any_task(file.id, points, formula, goals=())
+        task = bang.any_task(file.id, points, formula)
+
+    goals = task.spec.goals if file.names.get("BY_VECTORS") else ()
 
     def cases(rng: Rng) -> Iterator[Case]:
         for case in task.spec.cases(rng):
@@ -251,7 +253,7 @@ def _launcher_task(file: TaskFile, kind: str, points: float, formula: Formula) -
     types = {name: _type_of(name, samples, element) for name in order}
     parameters = ", ".join([*(f"{types[name]} {name}" for name in order), _STREAMS[kind]])
     declared = {"name": file.name, "parameters": parameters, "dtypes": [dtype.name for dtype in formula.dtypes]}
-    return replace(task, spec=replace(task.spec, cases=cases, goals=(_within_budget,)), declared=declared)
+    return replace(task, spec=replace(task.spec, cases=cases, goals=(*goals, _within_budget)), declared=declared)
 
 
 def _type_of(name: str, samples: list[Any], element: str) -> str:

@@ -104,6 +104,12 @@ class Lowering(Rewriter):
 
     visit_AugAssign = visit_AnnAssign = visit_Assign
 
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        outer, self._in_prange = self._in_prange, False  # its returns do not leave the loop around it
+        self.generic_visit(node)
+        self._in_prange = outer
+        return node
+
     def visit_Return(self, node: ast.Return) -> list[ast.stmt]:
         self.generic_visit(node)
         if self._in_prange and self.build == SANITIZED:

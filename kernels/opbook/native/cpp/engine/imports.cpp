@@ -8,6 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdarg>
+#include <cstdio>
+
 namespace opbook {
 
 bool host_reads_unseen;
@@ -28,20 +31,68 @@ void refuse_import() { stop("compile", "it calls a function of the C or C++ libr
     return strstr(name, "sprintf") || strstr(name, "snprintf");
 }
 
+// Whether it can tell its caller nothing of the memory that it is pointed to. Whatever is not known to be so could.
+[[maybe_unused]] bool is_blind(const char* name, void* address) {
+    Dl_info home;
+    if (!address || !dladdr(address, &home) || in_the_engine(address)) return true;
+    if (strstr(home.dli_fname, "libm.") || strstr(home.dli_fname, "libm-")) return strncmp(name, "nan", 3);
+    for (const char* start : {"_Zn", "_Zd", "_ZT", "__cxa_", "_Unwind_", "__gxx_", "__tls_", "__stack_chk", "__errno"})
+        if (!strncmp(name, start, strlen(start))) return true;  // only the compiler calls these: see audit.py
+    for (const char* each : {"malloc", "calloc", "aligned_alloc", "posix_memalign", "free", "abort", "_exit", "rand",
+                             "time", "clock", "clock_gettime", "gettimeofday", "putchar", "putc", "fputc", "fwrite",
+                             "fflush", "perror", "stdout", "stderr", "ldexp", "ldexpf", "scalbn", "scalbnf", "abs",
+                             "labs", "llabs", "div", "ldiv", "lldiv", "copysign", "copysignf", "__libc_single_threaded"})
+        if (!strcmp(name, each)) return true;
+    return strstr(home.dli_fname, "libgcc_s") || strstr(name, "__throw_") || strstr(name, "ios_base");
+}
+
+// These print as the library's do, but do not say how much. That would tell of the memory that they have read.
+int quiet_vfprintf(FILE* file, const char* pattern, va_list arguments) {
+    for (const char* at = pattern; (at = strchr(at, '%')) && *++at; ++at)
+        if (*(at += strspn(at, "0123456789$#*+-.' ILZhjlqtz")) == 'n' || !*at) return 0;
+    return vfprintf(file, pattern, arguments), 0;
+}
+int quiet_vprintf(const char* pattern, va_list arguments) { return quiet_vfprintf(stdout, pattern, arguments); }
+int quiet_fprintf(FILE* file, const char* pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern), quiet_vfprintf(file, pattern, arguments), va_end(arguments);
+    return 0;
+}
+int quiet_printf(const char* pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern), quiet_vprintf(pattern, arguments), va_end(arguments);
+    return 0;
+}
+int quiet_fputs(const char* text, FILE* file) { return fputs(text, file), 0; }
+int quiet_puts(const char* text) { return puts(text), 0; }
+
+[[maybe_unused]] void* quiet_version(const std::string& name) {
+    return name == "printf"     ? (void*)quiet_printf
+           : name == "fprintf"  ? (void*)quiet_fprintf
+           : name == "vprintf"  ? (void*)quiet_vprintf
+           : name == "vfprintf" ? (void*)quiet_vfprintf
+           : name == "puts"     ? (void*)quiet_puts
+           : name == "fputs"    ? (void*)quiet_fputs
+                                : nullptr;
+}
+
+void redirect(void** slot, void* function) {
+    static const size_t page_bytes = sysconf(_SC_PAGESIZE);
+    void* page = reinterpret_cast<void*>(uintptr_t(slot) & -page_bytes);
+    mprotect(page, page_bytes, PROT_READ | PROT_WRITE);
+    *slot = function;
+    mprotect(page, page_bytes, PROT_READ);
+}
+
 }  // namespace
 
 void allow_host_imports(bool allowed) {
-    static const size_t page_bytes = sysconf(_SC_PAGESIZE);
-    for (auto [slot, function] : host_imports) {
-        void* page = reinterpret_cast<void*>(uintptr_t(slot) & -page_bytes);
-        mprotect(page, page_bytes, PROT_READ | PROT_WRITE);
-        *slot = allowed ? function : reinterpret_cast<void*>(refuse_import);
-        mprotect(page, page_bytes, PROT_READ);
-    }
+    for (auto [slot, function] : host_imports) redirect(slot, allowed ? function : (void*)refuse_import);
 }
 
 // Given a cell that has just been loaded. It returns whether the compiler has hidden some of its loads.
 OPBOOK_ENTRY(opbook_find_imports) {
+    bool hides_loads = dlsym(words[0].pointer, "opbook_hides_loads");
 #ifdef __linux__
     link_map* cell;
     dlinfo(words[0].pointer, RTLD_DI_LINKMAP, &cell);
@@ -50,17 +101,21 @@ OPBOOK_ENTRY(opbook_find_imports) {
         if (size_t(entry->d_tag) < DT_NUM) value[entry->d_tag] = entry->d_un.d_val;
     // Some loaders have made these addresses absolute, and some have not.
     auto address = [&](int tag) { return value[tag] < cell->l_addr ? value[tag] + cell->l_addr : value[tag]; };
-    auto* relocations = reinterpret_cast<const Elf64_Rela*>(address(DT_JMPREL));
-    for (size_t i = 0; i < value[DT_PLTRELSZ] / sizeof *relocations; ++i) {
-        auto& symbol = reinterpret_cast<const Elf64_Sym*>(address(DT_SYMTAB))[ELF64_R_SYM(relocations[i].r_info)];
-        auto** slot = reinterpret_cast<void**>(cell->l_addr + relocations[i].r_offset);
-        const char* name = reinterpret_cast<char*>(address(DT_STRTAB)) + symbol.st_name;
-        if (symbol.st_shndx != SHN_UNDEF || !is_the_hosts(name)) continue;
-        host_imports.push_back({slot, *slot});
-        host_reads_unseen |= !strstr(name, "__throw_") && !strstr(name, "ios_base");
+    // The first table is of calls, and the second of addresses that are taken.
+    for (auto [table, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}}) {
+        auto* relocations = reinterpret_cast<const Elf64_Rela*>(address(table));
+        for (size_t i = 0; i < value[size] / sizeof *relocations; ++i) {
+            auto& symbol = reinterpret_cast<const Elf64_Sym*>(address(DT_SYMTAB))[ELF64_R_SYM(relocations[i].r_info)];
+            auto** slot = reinterpret_cast<void**>(cell->l_addr + relocations[i].r_offset);
+            const char* name = reinterpret_cast<char*>(address(DT_STRTAB)) + symbol.st_name;
+            if (symbol.st_shndx != SHN_UNDEF || !*name) continue;
+            if (table == DT_JMPREL && quiet_version(name)) redirect(slot, quiet_version(name));
+            if (table == DT_JMPREL && is_the_hosts(name)) host_imports.push_back({slot, *slot});
+            host_reads_unseen |= !is_blind(name, *slot);
+            hides_loads |= table == DT_RELA && is_the_hosts(name) && *name != '_';  // a kernel could call it
+        }
     }
 #endif
-    bool hides_loads = dlsym(words[0].pointer, "opbook_hides_loads");
     host_reads_unseen |= hides_loads;
     return hides_loads;
 }

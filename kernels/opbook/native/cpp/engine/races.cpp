@@ -8,11 +8,20 @@ namespace {
 
 enum Distance { ordered, same_warp, same_block, other_block };
 
+// Whether the block that made an access went on to a __threadfence.
+bool is_fenced(const Access& earlier) {
+    const auto& starts = progress.block_starts;
+    size_t block = std::upper_bound(starts.begin(), starts.end(), earlier.time) - starts.begin() - 1;
+    return block < progress.block_fences.size() && earlier.time < progress.block_fences[block];
+}
+
 // What it would take to put an earlier access before what this thread does now.
 inline Distance distance(const Access& earlier, const Thread& me, bool shared) {
     if (earlier.time < progress.barrier) {
         bool another_block = earlier.time < progress.block_start && earlier.time >= progress.launch_start;
-        return another_block && !shared && !progress.acquired ? other_block : ordered;
+        return another_block && !shared && !(progress.acquired && (earlier.kind >= Access::atomic || is_fenced(earlier)))
+                   ? other_block
+                   : ordered;
     }
     if (earlier.thread == me.number) return ordered;
     unsigned lane = earlier.thread - (me.number - me.lane);

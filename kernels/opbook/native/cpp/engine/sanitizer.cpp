@@ -105,7 +105,14 @@ Region& on_device(const void* at, size_t count, Access::Kind kind, const void* p
     Region* found = region_at(at);
     Region& region = found ? *found : elsewhere(at, kind);
     if (!region.holds(at, count)) {
-        if (region.kind == Region::variables) return region;  // it runs on into the next page
+        if (region.kind == Region::variables && region.holds(at, 1)) {  // each page is a region of its own
+            for (size_t done = 0, part; done < count; done += part) {
+                const char* next = static_cast<const char*>(at) + done;
+                part = std::min(count - done, region.bytes - uintptr_t(next) % region.bytes);
+                on_device(next, part, kind, place, must_be_written);
+            }
+            return region;
+        }
         bool starts_within = region.holds(at, 1);
         stop("out-of-bounds", format("@stray-access it %s ", verb(kind)) +
                                   region.why_not(starts_within ? region.base + region.bytes : at));

@@ -61,6 +61,7 @@ struct Progress {
     Time now = 1, launch_start, block_start, barrier;
     Time warp_met[MOST_THREADS / 32];
     std::vector<Time> block_starts;
+    std::vector<Time> block_fences;  // of each, when it last called __threadfence, or 0
     size_t shared_bytes, shared_limit;
     bool fenced, acquired;  // a thread of this launch has called __threadfence; and since, this block an atomic
     uint32_t launches;

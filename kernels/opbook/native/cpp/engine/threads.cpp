@@ -242,7 +242,7 @@ void run(const Launch& launch, const Body& body, size_t body_bytes, size_t share
     progress.shared_limit = shared_limit;
     progress.launch_start = ++progress.now;
     progress.block_starts.clear();
-    progress.fenced = false;
+    progress.fenced = false, progress.block_fences.clear();
     ++progress.launches;
     if (watching) allow_host_imports(false);
     if (!settings.sample) {
@@ -309,6 +309,11 @@ const Outcome& together(Together what, Lanes mask, uint64_t value, int source) {
     return progress.thread->outcome;
 }
 
-void fence() { progress.fenced = true; }
+void fence() {
+    progress.fenced = true;
+    if (progress.block_starts.empty()) return;
+    progress.block_fences.resize(progress.block_starts.size());
+    progress.block_fences.back() = ++progress.now;
+}
 
 }  // namespace opbook
