@@ -183,19 +183,28 @@ def test_a_broken_task_file_is_never_a_zero(course, softmax):
     submit(course, "s", notebook_of(course, "source", "quiz"), assignment="quiz")
     released = files_of(course / "release")
     softmax.write_text(edit(SOFTMAX, "dim=-1", "dims=-1"))
-    assert "task_softmax.py, line 19: TypeError" in done("release", course, "quiz", exits=2)
+    assert "task_softmax.py, line 20: TypeError" in done("release", course, "quiz", exits=2)
     assert files_of(course / "release") == released and "not as it was" in done("grade", course, exits=2)
     for pairs, line in [
         (('"out, x, rows, d"', '"out, x, d"'), 5),
-        (("def error", "def unused", "torch.softmax(x, dim=-1)", "torch.softmax(x, dim=-1)[:, 0]"), 18),
+        (("def error", "def unused", "torch.softmax(x, dim=-1)", "torch.softmax(x, dim=-1)[:, 0]"), 19),
     ]:
         softmax.write_text(edit(SOFTMAX, *pairs))
-        done("release", course, "quiz")
+        assert f"task_softmax.py, line {line}: the solution" in done("release", course, "quiz", exits=2)
+        nbgrader(course, "generate_assignment", "quiz", "--force")
         assert f"task_softmax.py, line {line}: the solution" in done("grade", course, exits=1)
         assert not stored(course, "quiz")
     softmax.write_text(SOFTMAX)
     done("release", course, "quiz")
     assert grade(course)["s"]["points"] == 3
+
+
+def test_a_cpp_solution_with_no_marks_is_not_released(course, softmax):
+    bare = edit(ITS_ANSWER, "// BEGIN SOLUTION", "", "// END SOLUTION", "")
+    notebook = lessons.with_answers(notebook_of(course, "source", "quiz"), {"course.softmax": bare})
+    nbformat.write(notebook, lessons.notebook_in(course / "source", "quiz"))
+    assert "course-softmax needs // BEGIN SOLUTION" in done("release", course, "quiz", exits=2)
+    assert "course-softmax needs // BEGIN SOLUTION" in done("test-course", course, "quiz", exits=1)
 
 
 def test_a_refused_command_changes_nothing(course):
@@ -211,6 +220,7 @@ def test_a_refused_command_changes_nothing(course):
         (["add-task", "gelu", "--kind", "fortran"], "no kind"),
         (["add-task", "gelu", "--assignment", "w"], "no assignment"),
         (["drop", "2-ops", "--tasks", "ops.rope"], "ops.block runs the answer to ops.rope"),
+        (["grade", "--assignment", "9-x"], "no assignment '9-x'"),
         (["drop", "1-runtime", "w"], "no assignment"),
         (["due", "2-ops", "2030-01-31 10:00", "--student", "s"], "no due date"),
     ]:

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from answers.answer import edit, solution
 from browser import needs_chromium, opbook_lab, served, visiting
-from commands import opbook_json
+from commands import opbook, opbook_json
 from courses import SOLVED, A, grade, stored, submit
 from opgrader.notebooks import lessons
 from opgrader.student.workbook import folder, status, update
@@ -89,6 +89,23 @@ def test_formgrader_shows_a_score_and_its_autograde_button_agrees_with_grade(cou
         expect(formgrader.get_by_role("row", name="sample2", include_hidden=True)).to_contain_text(f"{points:g} / 44")
     assert stored(course) == {"sample1": points, "sample2": points}
     assert not (course / A).exists()
+
+
+@pytest.mark.exhaustive
+def test_formgrader_generates_and_grades_an_assignment_of_ones_own(course):
+    assert opbook("add-assignment", course, "第3周", "--tasks", "runtime.bf16").returncode == 0
+    assert opbook("add-task", course, "blocks", "--assignment", "第3周", "--kind", "python").returncode == 0
+    submit(course, "s", nbformat.read(lessons.notebook_in(course / "source", "第3周"), 4), assignment="第3周")
+    shutil.rmtree(released := course / "release" / "第3周")
+    with opbook_lab(course) as lab:
+        lab.menu("Nbgrader", "Formgrader")
+        formgrader = lab.page.frame_locator("iframe")
+        formgrader.get_by_role("row", name="第3周").locator(".assign a").click()
+        formgrader.locator(".modal.in").get_by_role("button", name="Close").last.click()
+        assert sorted(path.name for path in released.iterdir()) == ["task_blocks.cases", "第3周.ipynb"]
+        formgrader.get_by_role("row", name="第3周").get_by_role("link", name="1", exact=True).click()
+        formgrader.locator(".autograde a").click()
+        expect(formgrader.locator("#main-table")).to_contain_text("6 / 6")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="C++ cells need WSL")

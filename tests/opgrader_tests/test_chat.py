@@ -4,7 +4,6 @@ import pytest
 from transformers import AutoTokenizer
 
 from answers.answer import edit, solution
-from commands import opbook
 from models import transformers_greedy, write_model, write_workbook
 from opbook import open_checkpoint
 from opbook.runners import small
@@ -84,7 +83,7 @@ def test_with_no_template_a_prompt_is_continued(chat, tmp_path):
         (["--dtype", "fp16"], "Did you mean f16?"),
         (["--device", "gpu"], "no device"),
         (["--temperature", "nan"], "temperature"),
-        (["--workbook", "no-such-folder"], "not a whole workbook"),
+        (["--workbook", "no-such-folder"], "not a workbook"),
         (["--model", "./no-such-folder"], "There is no folder"),
     ],
 )
@@ -119,6 +118,11 @@ def test_a_students_prints_stay_out_of_the_json(chat, tmp_path):
 
 
 @pytest.mark.exhaustive
-def test_a_blank_workbook_is_refused(tmp_path):
-    done = opbook("chat", "--workbook", write_workbook(tmp_path, lesson=lessons.blank))
-    assert (done.returncode, done.stdout) == (2, "") and "Not written yet" in done.stderr
+def test_a_student_who_starts_at_the_port_needs_no_earlier_lesson(chat, tmp_path):
+    workbook = write_workbook(tmp_path / "w", {"cuda.add": solution("cuda.add")}, lesson=lessons.blank)
+    for assignment in ("1-runtime", "2-ops"):
+        lessons.notebook_in(workbook, assignment).unlink()
+    model, options = write_model(tmp_path), ["--max-new-tokens", 2, "--device", "nvidia-sim"]
+    status, out, err = chat(model, "--prompt", "a", "--json", *options, "--workbook", workbook)
+    assert status == 0 and "Yours: cuda.add. Not written yet" in err and "model.chat, cuda.runtime" in err
+    assert json.loads(out)["tokens"] == json.loads(chat(model, "--prompt", "a", "--json", *options)[1])["tokens"]

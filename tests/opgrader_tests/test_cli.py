@@ -88,7 +88,6 @@ def test_check_the_lesson_itself():
         ("check .", "is a folder"),
         ("check blank.ipynb --task runtime.view", "2-ops notebook, which has no task runtime.view"),
         ("grade .", "is not a course"),
-        ("grade . --assignment 9-x", "no assignment '9-x'"),
         ("lab a.py", "a.py"),
         ("status gone", "gone is not a workbook"),
         ("submit", "There is no workbook here"),

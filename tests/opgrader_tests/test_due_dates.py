@@ -57,6 +57,8 @@ def test_due_dates_extensions_and_the_policy_reach_the_export(short_course, tmp_
     assert exported() == {"ill": 12, "late": 6}
     with gradebook(course) as book:
         assert book.find_submission(A, "ill").duedate == datetime(2030, 2, 2, 15, 59)
+    due("2030-02-05 10:00", "--student", "latte")
+    assert "Did you mean late?" in opbook("export", course, tmp_path / "a.csv").stderr
     due("none", "--student", "ill")
     assert opbook("export", course, tmp_path / "a.csv").returncode == 1
     assert exported() == {"ill": 6, "late": 6}

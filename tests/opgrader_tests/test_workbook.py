@@ -231,14 +231,15 @@ def test_submit_counts_tasks_as_the_start_page_does(tmp_path):
     assert "1 of 9 tasks pass" in said and "loses points on 8 of 9 tasks" in said
 
 
-def test_make_ops_names_the_answer_that_is_not_written(tmp_path):
+def test_make_ops_fills_in_what_is_not_written_and_says_which_parts_are_whose(tmp_path, capsys):
     folder.install(tmp_path)
-    with pytest.raises(UsageError, match=r"runtime\.device is not written yet"):
-        make_ops(f32, tmp_path)
-    save(SOLVED, tmp_path)
+    doubling = solution("ops.swiglu").replace("f32(up[i, j])", "2 * f32(up[i, j])")
+    notebook = lessons.with_answers(lessons.blank("2-ops"), {"ops.swiglu": doubling})
+    nbformat.write(notebook, lessons.notebook_in(tmp_path, "2-ops"))
     ops = make_ops(f32, tmp_path)
-    with pytest.raises(UsageError, match=r"ops\.swiglu is not written yet"):
-        ops.swiglu(*[ops.upload([[1.0]])] * 2)
+    assert "Yours: ops.swiglu. Not written yet, so taken from the solutions: runtime.device," in capsys.readouterr().out
+    x = ops.upload([[50.0]])
+    assert ops.download(ops.swiglu(x, x)) == 5000 and ops.download(ops.linear(x, x)) == 2500
 
 
 @pytest.mark.slow

@@ -65,6 +65,7 @@ def add_task(
         assignment = opened.find(assignment)
         file, notebook = own_task.add_task(records, assignment, name.strip().lower(), kind.strip().lower(), keep_back)
     given = f"{shlex.quote(str(course))} {shlex.quote(assignment)}"
+    _say("It is released as a small example. Rewrite these before you hand it out.")
     _say(f"Its cases and reference:   {file}")
     _say(f"Its text and solution:     {notebook}")
     _say(f"After editing them, run:   opbook test-course {given}")
@@ -76,15 +77,12 @@ def release(
     course: CourseFolder, assignment: Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="In source/.")]
 ) -> None:
     """Write an assignment's blank notebook to release/, after you have edited its source."""
-    from opgrader.teaching.authoring.assignments import releasing
+    from opgrader.teaching.authoring import assignments
     from opgrader.teaching.course.records import open_records
     from opgrader.teaching.course.settings import open_course
 
     with open_records(opened := open_course(course)) as records:
-        if not (opened.root / "source" / (name := opened.find(assignment))).is_dir():
-            raise UsageError(f"source/{name} is missing.")
-        with releasing(records, name):
-            pass
+        assignments.release(records, name := opened.find(assignment))
     _say(f"Hand out: {course / 'release' / name}")
 
 
@@ -135,6 +133,8 @@ def due(
             due_dates.set_due(records, names[0], due_dates.read_due(opened, time))
         for line in due_dates.described(records, names):
             _say(line)
+        for warning in (each for name in names for each in due_dates.unmatched(records, name)):
+            terminal.warn(warning)
         if time is not None and records.entries(names[0]):
             _say("Run `opbook grade` to bring the late penalties up to date.")
 

@@ -63,6 +63,7 @@ def export(
     """Write the gradebook's final scores as CSV, for Canvas or Moodle, or for Gradescope."""
     _check_export(output, fill, column, out_of, gradescope)
 
+    from opgrader.teaching.course.due_dates import unmatched
     from opgrader.teaching.course.records import open_records
     from opgrader.teaching.course.settings import open_course
     from opgrader.teaching.lms import fill as filling
@@ -83,6 +84,7 @@ def export(
             files = {output: layout.sheet.to_bytes()}
         else:
             files = results_files(records, scores, output) if gradescope else {output: plain_csv(scores)}
+        done.remarks += [each for name in {score.assignment for score in scores} for each in unmatched(records, name)]
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

@@ -46,6 +46,7 @@ def show_class(graded: Sequence["Graded"], course: Path) -> None:
             out.print(printable(f"{one.student}, {one.assignment}: {note}"), soft_wrap=True)
     feedback = course / "feedback" / "STUDENT" / "ASSIGNMENT" / "ASSIGNMENT.html"
     out.print(printable(f"\nScores:   {course / 'gradebook.db'}\nFeedback: {feedback}"), soft_wrap=True)
+    out.print("These are automatic scores. `opbook export` adds manual ones, and takes off late penalties.")
     out.print(printable(f"Overview: opbook report {shlex.quote(str(course))}"), soft_wrap=True)
 
 

@@ -50,6 +50,7 @@ def lab(
     elif (page := _set_up(folder)) and not any("default_url" in option for option in options):
         options = [f"--LabApp.default_url=/lab/tree/{page}", *options]
     if files_only:
+        print(terminal.printable(f"The notebooks are in {folder}"))
         return
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in most containers
         options = ["--allow-root", *options]

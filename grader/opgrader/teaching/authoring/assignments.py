@@ -16,12 +16,15 @@ from nbgrader.converters import GenerateAssignment
 from opgrader import catalog
 from opgrader.catalog import ASSIGNMENTS, TASKS
 from opgrader.errors import UsageError, unknown
-from opgrader.handouts import with_stable_ids
+from opgrader.handouts import tasks_in, with_stable_ids
 from opgrader.judging.spec import Task
 from opgrader.notebooks import lessons
+from opgrader.notebooks.answers import at_each_check, files_in
 from opgrader.notebooks.files import read_text
+from opgrader.student.reports import result_of
 from opgrader.tasks import own
 from opgrader.teaching.authoring import excerpts
+from opgrader.teaching.course.assignment import unsolvable
 from opgrader.teaching.course.converters import convert
 from opgrader.teaching.course.extensions import read_extensions, write_extensions
 from opgrader.teaching.course.lock import alone_in
@@ -33,7 +36,12 @@ _RESERVED = ("backups", "submitted", "submissions", "start")
 _OPENING = """\
 # {name}
 
-Run the cells in order. In each task, replace the stub with your code, run that cell, and run the check under it."""
+Run the cells in order. In each task, replace the stub with your code, run that cell, and run the check under it.
+To hand in, run `opbook submit` in a terminal."""
+_OF_LESSONS = """
+
+These tasks come from longer lessons, and keep their numbers there. The text may speak of tasks that you are not asked
+to do. Where one of yours builds on such a task, that one's text is folded above it."""
 
 
 def add_assignment(records: Records, name: str, wanted: Sequence[Task], due: datetime | None) -> list[Task]:
@@ -49,7 +57,7 @@ def add_assignment(records: Records, name: str, wanted: Sequence[Task], due: dat
     notebook = catalog.solved(lessons.OPS)  # for its metadata
     notebook.metadata.opbook.assignment = name
     notebook.cells = [
-        v4.new_markdown_cell(_OPENING.format(name=name), id="opening"),
+        v4.new_markdown_cell(_OPENING.format(name=name) + _OF_LESSONS * bool(tasks), id="opening"),
         *(excerpts.excerpts(tasks) or [excerpts.marked("setup", "from opgrader import check")]),
         v4.new_code_cell(f'check.summary("{name}")', id=excerpts.SUMMARY),
     ]
@@ -59,6 +67,21 @@ def add_assignment(records: Records, name: str, wanted: Sequence[Task], due: dat
         nbformat.write(notebook, folder / f"{name}.ipynb")
     records.gradebook.update_or_create_assignment(name, duedate=due)
     return [task for task in TASKS.values() if task in tasks]
+
+
+def release(records: Records, name: str) -> None:
+    """Refuses if a task of the course's own fails its solution."""
+    if not (folder := records.course.root / "source" / name).is_dir():
+        raise UsageError(f"source/{name} is missing.")
+    if (folder / f"{name}.ipynb").is_file():
+        notebook = read_source(records, name)
+        notebook.cells = [cell for cell in notebook.cells if not cell.id.startswith(lessons.DEMO)]
+        tasks = [task for task in tasks_in(notebook, folder) if task.revision]
+        for task, answers in at_each_check(notebook, tasks, files_in(folder)):
+            if task and (result := result_of(task, answers)).status not in ("pass", "unanswered"):
+                raise UsageError(unsolvable(folder, result))
+    with releasing(records, name):
+        pass
 
 
 def drop_tasks(records: Records, name: str, ids: Sequence[str]) -> None:

@@ -113,7 +113,7 @@ def _background(sections: list[Section], dropped: Sequence[str]) -> Iterator[Not
             if not is_its and (cell.id == SUMMARY or not cell.id.startswith(DEMO)):
                 rest.append(cell)
     if texts:
-        lead = "## Background\n\nThese tasks are not in this assignment. Unfold one if a later task refers to it."
+        lead = "*Background, and not part of this assignment:*"
         yield v4.new_markdown_cell("\n\n".join([lead, *texts]), id=f"background-{sections[0][0].id}"[:64])
     yield from rest
 
@@ -139,7 +139,10 @@ def _with_demos_that_run(cells: list[NotebookNode], dropped: Sequence[str]) -> I
 def _fitted(cell: NotebookNode) -> bool:
     """Takes out of a cell what speaks of the whole lesson, and says whether anything is left."""
     if cell.id == "introduction":
-        cell.source = "#" + re.sub(r"(?m)^\| Tasks \|.*\n(?:\|.*\n)*\n?", "", cell.source)
+        title, _, text = re.sub(r"^# \d+ · ", "", cell.source).partition("\n\n")
+        cell.source = (
+            f"## {title}\n\n<details><summary>The whole lesson's introduction</summary>\n\n{text}\n\n</details>"
+        )
     elif cell.id == CLOSING:  # it may begin with the last task's hints
         cell.source, cell.id = "".join(cell.source.rpartition("</details>")[:2]), "last-hints"
     return cell.id != SUMMARY and bool(cell.source)

@@ -129,6 +129,6 @@ def unsolvable(source: Path, result: Result) -> str:
     name = "LAUNCHER" if finding.kind == "compile" and not finding.line and "LAUNCHER" in file.names else "reference"
     problem = (
         f"the solution in source/ fails {result.id} ({finding.kind}: {finding.to_json()['message']}). "
-        "Mend one of the two, and generate the assignment again. `opbook test-course` tries them."
+        "Mend one of the two, and run `opbook release`. `opbook test-course` tries them."
     )
     return str(file.amiss(name, problem))

@@ -1,6 +1,7 @@
 """`opbook due`: due dates and extensions, in the instructor's time zone."""
 
 import contextlib
+import difflib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -12,6 +13,7 @@ from opgrader.teaching.course.extensions import read_extensions, write_extension
 from opgrader.teaching.course.lock import alone_in
 from opgrader.teaching.course.records import Records
 from opgrader.teaching.course.settings import FILE, Course
+from opgrader.teaching.course.submission import find_submissions
 from opgrader.teaching.moments import to_utc
 
 
@@ -53,6 +55,15 @@ def extend(records: Records, assignment: str, student: str, due: datetime | None
             with contextlib.suppress(MissingEntry):
                 records.gradebook.find_submission(assignment, name).extension = due and due - usual
         records.gradebook.db.commit()
+
+
+def unmatched(records: Records, assignment: str) -> Iterator[str]:
+    """A warning for each extension that is nobody's, once the assignment has submissions."""
+    students = [one.student for one in find_submissions(records.course, assignment)[0]]
+    for name in read_extensions(records.course.root).get(assignment, {}) if students else ():
+        if not records.students_named(name):
+            close = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name, students, 1))
+            yield f"The extension of {assignment} for {name} fits no student so far.{close}"
 
 
 def described(records: Records, assignments: list[str]) -> Iterator[str]:

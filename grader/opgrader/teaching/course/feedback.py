@@ -57,7 +57,7 @@ def feedback_page(scored: NotebookNode, entry: Entry, comments: Mapping[str, str
         graded=graded,
         total=max(entry.raw_points - entry.late_penalty, 0),
         most=sum(grade.max_points for grade in entry.grades),
-        late_penalty=entry.late_penalty,
+        entry=entry,
         rows=list(_rows(cells, results, entry, comments)),
         cells=list(_cells(cells, results)),
         colours=HtmlFormatter().get_style_defs(".highlight"),

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
+from nbgrader import utils
 from nbgrader.converters import GenerateAssignment
 from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor
 from traitlets.config import Config
 
+from opgrader.errors import UsageError
 from opgrader.handouts import is_check, record_of, tasks_in, with_stable_ids
 from opgrader.notebooks import cpp_cells
 from opgrader.notebooks.files import FORMAT, read_text
@@ -43,6 +45,11 @@ class ClearEachLanguage(ClearSolutions):
     def preprocess_cell(self, cell: NotebookNode, resources: Any, cell_index: int) -> tuple[NotebookNode, Any]:
         if cell.cell_type != "code" or not cpp_cells.parse(cell.source):
             return super().preprocess_cell(cell, resources, cell_index)
+        if utils.is_solution(cell) and self.begin_solution_delimeter not in cell.source:
+            raise UsageError(
+                f"The cell {cell.metadata.nbgrader.grade_id} needs // {self.begin_solution_delimeter} and "
+                f"// {self.end_solution_delimeter} around what students write, or none of it would be left."
+            )
         self.code_stub.setdefault("cpp", cpp_cells.STUB)
         return super().preprocess_cell(cell, {**resources, "language": "cpp"}, cell_index)[0], resources
 
