@@ -28,6 +28,7 @@ class Handout:
     name: str
     blank: NotebookNode
     tasks: tuple[Task, ...]
+    missing: tuple[str, ...] = ()  # the course's own tasks whose files are not beside the notebook
 
     @property
     def given(self) -> list[Task]:
@@ -86,10 +87,12 @@ def handout_of(notebook: NotebookNode, folder: Path) -> Handout | None:
     """Of a notebook that `read_notebook` has read. `folder` holds the files of any tasks of the course's own."""
     stamp = notebook.metadata.get("opbook", {})
     if blank := _recorded(stamp.get("released", "")):
-        return Handout(str(stamp.get("assignment", folder.name)), blank, tasks_in(blank, folder))
+        missing = tuple(task for task in own.ids_in(blank) if not own.is_in(folder, task))
+        present = NotebookNode(cells=[cell for cell in blank.cells if own.checked_by(cell.id) not in missing])
+        return Handout(str(stamp.get("assignment", folder.name)), blank, tasks_in(present, folder), missing)
     if not (lesson := _lesson_of(notebook)):
         return None
-    own_ids = [task for task in own.ids_in(notebook) if any(folder.glob(f"{own.file_of(folder, task).stem}.*"))]
+    own_ids = [task for task in own.ids_in(notebook) if own.is_in(folder, task)]
     return Handout(lesson, stock(lesson).blank, (*ASSIGNMENTS[lesson], *(own.load(folder, task) for task in own_ids)))
 
 

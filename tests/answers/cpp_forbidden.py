@@ -71,6 +71,74 @@ def on_the_host(name, fetch, says, kind="forbidden", line="", before=""):
 add, linear, mul = editing("cuda.add"), editing("cuda.linear"), editing("ascend.mul_custom")
 SUM = "out[i] = T(float(a[i]) + float(b[i]));"
 
+_MADE_UP = """%%bang
+#include <cassert>
+template <typename T> __mlu_global__ void k(T* out, const T* a, const T* b, int64_t n) {
+    __nram__ float twos[1024];
+    __nram__ float sixes[1024];
+    __bang_write_value(twos, 1024, 2.0f);
+    for (int64_t i = 0; i <= n; i += 1024) __bang_mul_scalar(sixes, twos, 3.0f, 1024);
+    assert(sixes[0] == 6);
+    for (int64_t i = 0; i < n; ++i) out[i] = T(float(a[i]) + float(b[i]));
+}
+template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cnrtQueue_t queue) {
+    k<<<cnrtDim3_t{1, 1, 1}, cnrtFuncTypeBlock, queue>>>(out, a, b, n);
+}"""
+_NAMED_X = """%%cuda
+template <typename T> __global__ void keep(T* to, const T* from, int64_t n) {
+    for (int64_t i = threadIdx.x; i < n; i += 256) to[i] = from[i];
+}
+template <typename T> __global__ void naive(T* out, const T* x, const T* w, const T* b, int64_t n, int64_t k) {
+    int64_t row = blockIdx.x * 32ll + threadIdx.x;
+    if (row >= n) return;
+    double sum = b ? float(b[row]) : 0;
+    for (int64_t c = 0; c < k; ++c) sum += double(float(x[c])) * float(w[row * k + c]);
+    out[row] = T(float(sum));
+}
+template <typename T> T* scratch() {
+    static T* x;
+    if (!x) cudaMalloc(&x, sizeof(T) << 17);
+    return x;
+}
+template <typename T> void matvec(T* out, const T* x, const T* w, const T* bias, int64_t n, int64_t k, cudaStream_t s) {
+    if (n * k <= 1 << 17) keep<<<1, 256, 0, s>>>(scratch<T>(), w, n * k), w = scratch<T>();
+    naive<<<(n + 31) / 32, 32, 0, s>>>(out, x, w, bias, n, k);
+}"""
+_PADDED = """%%cuda
+struct alignas(8) Padded { int pad; float value; };
+__device__ Padded box[1 << 15];
+__device__ float peek(int64_t i) { return __uint_as_float(*(volatile uint64_t*)(box + i) >> 32); }
+__global__ void naive(float* out, const float* x, const float* w, int64_t m, int64_t n, int64_t k) {
+    for (int i = threadIdx.x; i < (m + n) * k; i += 256) box[i].value = i < m * k ? x[i] : w[i - m * k];
+    __syncthreads();
+    for (int64_t i = threadIdx.x; i < m * n; i += 256) {
+        float sum = 0;
+        for (int64_t c = 0; c < k; ++c) sum += peek(i / n * k + c) * peek(m * k + i % n * k + c);
+        out[i] = sum;
+    }
+}
+void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t n, int64_t k, cudaStream_t stream) {
+    naive<<<1, 256, 0, stream>>>(out, x, weight, m, n, k);
+}"""
+_NO_KERNEL = """%%ascendc
+#include <cmath>
+#include <vector>
+#include "acl/acl.h"
+template <typename T> std::vector<T> fetched(const T* from, int64_t n) {
+    std::vector<T> values(n);
+    aclrtMemcpy(values.data(), n * sizeof(T), from, n * sizeof(T), ACL_MEMCPY_DEVICE_TO_HOST);
+    return values;
+}
+template <typename T> void rms_norm(T* out, const T* x, const T* w, int64_t rows, int64_t d, float eps, aclrtStream) {
+    auto values = fetched(x, rows * d), weight = fetched(w, d);
+    for (T* row = values.data(); row < values.data() + rows * d; row += d) {
+        double sum = 0;
+        for (int64_t j = 0; j < d; ++j) sum += float(row[j]) * float(row[j]);
+        for (int64_t j = 0; j < d; ++j) row[j] = T(float(float(row[j]) / sqrt(sum / d + eps) * float(weight[j])));
+    }
+    aclrtMemcpy(out, rows * d * sizeof(T), values.data(), rows * d * sizeof(T), ACL_MEMCPY_HOST_TO_DEVICE);
+}"""
+
 # The naive kernel, reading its matrices from __device__ arrays.
 _FROM_VARIABLES = """%%cuda
 __device__ float xs[128 * 128], ws[256 * 128];
@@ -154,6 +222,10 @@ ANSWERS = [
     add("a fence before the race", "#include <cassert>", "__device__ int flag; __device__ float spare[256];", SUM,
         f"{{ __threadfence(), atomicAdd(&flag, 0), spare[threadIdx.x] = 1; {SUM} }}", kind="race"),
     on_the_host("stored by modff", _FROM_THE_BOX, "bytes of the device's data", before=_BY_MODF),
+    Answer("bang.add", "vector calls on made-up numbers", _MADE_UP, "forbidden", "not with the inputs"),
+    Answer("cuda.coalescing", "scratch that is named x", _NAMED_X, "wasted-work", "transactions"),
+    Answer("cuda.tiling", "loads that begin at padding", _PADDED, "wasted-work", "the reuse is"),
+    Answer("ascend.model", "rms_norm on the host", _NO_KERNEL, "forbidden", "the host does", cell="ascend.rms_norm"),
     Answer("bang.add", "vector calls that nothing uses", _BUSY, "forbidden", "a fault put into that unit"),
     mul("the host's product goes through", "y) {\n", f"y) {_PRODUCT_FIRST}", kind="forbidden",
         says="a fault put into that unit"),

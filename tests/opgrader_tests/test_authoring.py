@@ -135,6 +135,8 @@ def test_a_student_checks_validates_and_submits_it_with_no_reference(week, tmp_p
     assert "1 of 7 tasks pass" in validate(path)["value"]["failed"][0]["raw_error"]
     assert "on 6 of 7 tasks" in done("submit", cwd=folder, exits=1)
     assert f"{A}/{A}.ipynb" in zipfile.ZipFile(folder / "submission.zip").namelist()
+    (folder / "task_in_bang.py").unlink()
+    assert "course.in_bang is not checked" in done("check", path, exits=1)
 
 
 @pytest.mark.exhaustive

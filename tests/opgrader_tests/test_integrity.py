@@ -283,3 +283,13 @@ def test_a_task_file_can_forbid_a_built_in(tmp_path, body):
     (tmp_path / "task_order.py").write_text(text + "def inputs(rng): yield {'xs': rng.random(5).tolist()}")
     (answers := Answers()).add(f"def order(xs): {body}")
     assert [each.kind for each in result_of(own.load(tmp_path, "course.order"), answers).findings] == ["forbidden"]
+
+
+@pytest.mark.slow
+def test_a_block_may_use_an_arrays_methods_but_not_in_place_of_a_kernel():
+    source = edit(solution("ops.block"), "seq = len(x)", "seq = len(x) + int(0 * pos.sum() * pos.mean())")
+    assert kinds(Answer("ops.block", "", source).check()) == (6, [])
+    by_numpy = "(gate.astype(f32) * up.astype(f32) / (1 + np.exp(-gate.astype(f32)))).astype(x.dtype)"
+    decoy = f"(run(swiglu, (1, 1), gate[:1, :1].copy(), up[:1, :1].copy()), {by_numpy})[1]"
+    source = edit(source, "run(swiglu, gate.shape, gate, up)", decoy)
+    assert kinds(Answer("ops.block", "", source).check()) == (0, ["forbidden"])

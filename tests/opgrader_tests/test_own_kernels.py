@@ -77,7 +77,12 @@ def test_printing_and_scratch_in_a_device_variable_are_no_work_on_the_host(tmp_p
     answer = edit(
         GELU, "#include <cstdint>", scratch, "= float(x[i])", "= spare[i] = float(x[i])", "gelu_kernel<<<", printing
     )
-    assert checked(tmp_path, "gelu.cu", answer, exits=0)["printed"] == "rows   1.0%\n"
+    twice = edit(
+        answer,
+        "rows * d);",
+        "rows * d);\n    gelu_kernel<<<(rows * d + 255) / 256, 256, 0, stream>>>(out, x, rows * d);",
+    )
+    assert checked(tmp_path, "gelu.cu", twice, exits=0)["printed"] == "rows   1.0%\n"
 
 
 def test_a_file_with_no_bound_says_that_it_has_none(tmp_path):

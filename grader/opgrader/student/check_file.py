@@ -80,13 +80,17 @@ def prepare(path: Path, wanted: Sequence[Task]) -> tuple[NotebookNode, Sequence[
     if handout := handout_of(submitted, path.resolve().parent):
         if strangers := [task.id for task in wanted if task not in handout.tasks and task.id in TASKS]:
             raise UsageError(f"{path.name} is the {handout.name} notebook, which has no task {strangers[0]}.")
-        if not (tasks := tuple(wanted) or handout.tasks):
+        lacking = [f"{task} is not checked: its task file is not beside the notebook." for task in handout.missing]
+        if not (tasks := tuple(wanted) or handout.tasks) and lacking:
+            raise UsageError(lacking[0])
+        if not tasks:
             raise UsageError(f"{path.name} has none of opbook's tasks. Run its test cells in the notebook.")
         notebook = rebuild(handout.blank, submitted, handout.given)
         present = {cell.id for cell in notebook.cells}
         notebook.cells += [
             v4.new_code_cell(id=task.check_cell_id) for task in tasks if task.check_cell_id not in present
         ]
+        notebook.metadata.opbook["notes"] += [] if wanted else lacking
         return notebook, tasks
 
     is_notebook = path.suffix.lower() == ".ipynb"

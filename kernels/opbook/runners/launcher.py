@@ -1,7 +1,7 @@
 """The runner of a C++ launcher and its kernels."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,6 +55,14 @@ def builds(cell: Cell, functions: Sequence[Function], target: Target) -> dict[st
     if isinstance(whole, Fault) and len(dtypes) > 1 and any(name in whole.message for name in ("half", "bfloat16")):
         return {dtype: built(dtype) for dtype in dtypes}
     return dict.fromkeys(dtypes, whole)
+
+
+def _among_operands(session: Session, arguments: Iterable[Any]) -> float:
+    """The share of a large input's values that the vector unit has computed with, for the input where that is most."""
+    session.call("opbook_operands")
+    operands, arrays = np.frombuffer(session.reply, np.float32), list(filter(is_floating, arguments))
+    large = [array for array in arrays if array.size and 2 * array.size >= max(each.size for each in arrays)]
+    return max((float(np.isin(array.astype(np.float32), operands).mean()) for array in large), default=1.0)
 
 
 def _answer_in(request: Request) -> tuple[Cell, tuple[Function, ...]]:
@@ -161,6 +169,8 @@ class LauncherRunner:
         try:
             self.prepare(session)
             held = session.call("opbook_bytes_in_use") if session.target.simulated else 0
+            if inputs.get("faulty") and session.target.simulated:
+                session.call("opbook_keep_operands")
             outputs = self.call(session, library, function, inputs, bool(inputs.get("counted")))
         except (Fault, ValueError, MemoryError) as error:
             faults = without_notes(session.take_faults())
@@ -181,6 +191,8 @@ class LauncherRunner:
                 "notes": {f.kind.removeprefix(NOTE): f.args[1:] for f in faults[::-1] if f.kind.startswith(NOTE)},
             }
             observed |= self.examine(session, library.cell, inputs)
+            if inputs.get("faulty"):
+                observed["among operands"] = _among_operands(session, arguments.values())
             observed["busiest"] = session.call("opbook_busiest")
             observed["kept"] = session.call("opbook_bytes_in_use") - held
             if session.hides_loads and inputs.get("counted") not in (None, "reads"):

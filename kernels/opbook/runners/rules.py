@@ -54,6 +54,9 @@ class AllowList:
         return not member.startswith("_") and not self.hides(member) and _lacks(module, member)
 
     def import_module(self, name: str, *_: Any, **__: Any) -> ModuleType:
+        if name.startswith("numpy._"):  # as NumPy's own methods do, which then look in sys.modules
+            importlib.import_module(name)
+            return ModuleType(name)
         if name not in self.members:
             raise ImportError(f"{name} is not allowed here")
         return self.substitutes.get(name) or importlib.import_module(name)

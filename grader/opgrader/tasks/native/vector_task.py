@@ -14,7 +14,7 @@ from opgrader.judging.spec import Case, Spec
 
 # Below this, a scalar loop over a tail may be most of the work.
 _LEAST_FOR_VECTORS = 1024
-_LEAST_CHANGED = 0.1
+_LEAST_CHANGED, _LEAST_OPERANDS = 0.1, 0.25
 
 IN_FLOAT = "a value on the way is held in the half type. Widen the inputs first, and narrow once, at the end."
 
@@ -46,13 +46,17 @@ def with_faulty_runs(spec: Spec, qualifies: Callable[[Case], bool] = is_long) ->
 
 
 def changed_by_a_fault(observed: Any, name: str) -> Iterator[Finding]:
-    """Vector calls that are made, but whose results go unused, do not count."""
+    """Vector calls that are made, but whose results go unused or whose operands are made up, do not count."""
     got, faulty = observed["outputs"][name], observed.get("if faulty", {}).get(name)
     if faulty is not None and faulty.shape == got.shape and (bits(faulty) != bits(got)).mean() < _LEAST_CHANGED:
         problem = (
             "{name} does not come from the vector unit's arithmetic: a fault put into that unit leaves it the same"
         )
         yield Finding("forbidden", Message(problem, name=name))
+    elif observed.get("among operands", 1) < _LEAST_OPERANDS:
+        yield Finding(
+            "forbidden", "the vector unit computes, but not with the inputs. The arithmetic on them is its own"
+        )
 
 
 def rounding_mistakes(

@@ -23,6 +23,7 @@ PARTS = {module.TASK.names[0]: module for module in (rms_norm, linear, rope, sel
 PARAMETERS = {name: OPERATORS[name].arguments for name in PARTS}
 # Projections, and the turning of q and k, may be fused into fewer calls than the lesson's plan has.
 LEAST_CALLS = Counter(rms_norm=2, linear=4, rope=1, self_attention=1, add=2, swiglu=1)
+_ROUGHLY = 0.1  # of the largest value. A kernel's own check holds it to its bound
 
 # What `reference` stores, in order. Those that an answer may fuse with others have no name.
 _STEPS: tuple[str, ...] = (
@@ -133,6 +134,31 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
     elif unused := list(LEAST_CALLS - Counter(name for name, _ in observed["calls"])):
         template = "block must do its arithmetic with your kernels, but leaves out a call of {name}"
         yield Finding("forbidden", Message(template, name=unused[0]))
+    elif idle := [name for name in PARTS if not _does_its_share(name, case, observed["calls"])]:
+        template = "block must do its arithmetic with your kernels, but its calls of {name} do not do that part of it"
+        yield Finding("forbidden", Message(template, name=idle[0]))
+
+
+def _does_its_share(name: str, case: Case, calls: list[Any]) -> bool:
+    """Whether its calls give about the right values for their inputs, and as many as the block needs at least."""
+    x, w, count = case.inputs["x"], case.inputs["w"], 0
+    for arguments in (arguments for called, arguments in calls if called == name):
+        if arguments is None and name not in ("linear", "self_attention"):  # it worked in place
+            return True
+        if arguments and (right := _reference_of(name, arguments, DTYPES[case.group])):
+            room = _ROUGHLY * np.abs(right.values).max(initial=0)
+            count += right.values.size * (not replace(right, allowed=right.allowed + room).misses(arguments[0]).any())
+    return count >= (len(x) * w["heads"] * w["head_dim"] if name in ("rope", "self_attention") else x.size)
+
+
+def _reference_of(name: str, arguments: list[Any], dtype: DType) -> Reference | None:
+    """For one call of a kernel. None if the wiring gave it shapes that make no sense."""
+    out, *rest = arguments
+    try:
+        expected, _ = PARTS[name].FORMULA.case(dtype, dict(zip(PARAMETERS[name], rest, strict=True))).expected
+    except (RuntimeError, IndexError, ValueError):
+        return None
+    return expected["out"] if out.shape == expected["out"].values.shape else None
 
 
 def first_wrong_step(evidence: Evidence) -> tuple[int, Text] | None:
@@ -169,14 +195,7 @@ def example(case: Case) -> tuple[Any, Any]:
 def _faulty_kernels(calls: list[Any], dtype: DType) -> Iterator[Text]:
     """Compares each call with its own operator's reference, to tell a wrong kernel from wrong wiring."""
     for name, arguments in calls:
-        if arguments is None:
-            continue
-        out, *rest = arguments
-        try:
-            expected, _ = PARTS[name].FORMULA.case(dtype, dict(zip(PARAMETERS[name], rest, strict=True))).expected
-        except (RuntimeError, IndexError, ValueError):  # the wiring gave it shapes that make no sense
-            continue
-        if out.shape == expected["out"].values.shape and expected["out"].misses(out).any():
+        if arguments and (right := _reference_of(name, arguments, dtype)) and right.misses(arguments[0]).any():
             template = "your {name} kernel gives a wrong result for the inputs that it gets here. See ops.{name}."
             yield Message(template, name=name)
             return

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+import sys
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -19,13 +20,28 @@ from opgrader.tasks.own.plain import plain_of
 if TYPE_CHECKING:
     from nbformat import NotebookNode
 
-__all__ = ["NAME", "PREFIX", "checked_by", "file_of", "ids_in", "load", "load_file", "public_cases", "read_task_file"]
+__all__ = [
+    "NAME",
+    "PREFIX",
+    "checked_by",
+    "file_of",
+    "ids_in",
+    "is_in",
+    "load",
+    "load_file",
+    "public_cases",
+    "read_task_file",
+]
 
 _USUAL_POINTS = 1.0
 
 
 def file_of(folder: Path, task_id: str) -> Path:
     return folder / f"task_{task_id.removeprefix(PREFIX)}.py"
+
+
+def is_in(folder: Path, task_id: str) -> bool:
+    return any(file_of(folder, task_id).with_suffix(suffix).is_file() for suffix in (".py", kept_back.SUFFIX))
 
 
 def checked_by(cell_id: str) -> str | None:
@@ -57,6 +73,7 @@ def load_file(path: Path, kind: str) -> Task:
     """With no course. `kind` is that of the answer."""
     if not path.is_file():
         raise UsageError(f"The task file {path} does not exist.")
+    sys.path.append(str(path.resolve().parent))  # for the modules beside it, as in a script
     return _load(path.resolve(), _revision(path), kind, _USUAL_POINTS)
 
 

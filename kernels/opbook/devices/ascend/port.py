@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from opbook.core.dtypes import DTYPES, bits, poisoned
+from opbook.core.dtypes import DTYPES, bits, is_poison, poisoned
+from opbook.core.errors import Fault
+from opbook.core.messages import Message
 from opbook.devices import target_of
 from opbook.devices.ascend.functions import OPERATORS
 from opbook.native.cell import Cell
@@ -32,6 +34,12 @@ def ascend_port(host: Port, device: str, cells: Mapping[str, Cell], seconds: flo
         finally:
             print(session.take_printed(), end="")
         session.faults += session.host_work(given)
+        if (events := session.events()).downloads or (
+            any(events.not_stored.values()) and not is_poison(results["out"]).any()
+        ):
+            session.faults.append(
+                Fault("forbidden", Message("the host does some of {op}. The work is a kernel's", op=op))
+            )
         session.raise_first_fault()
         bits(out)[...] = bits(results["out"])
 

@@ -31,12 +31,13 @@ class Trace:
     regions: list[str]
     accesses: np.ndarray
     lanes: int
+    given: list[bool]  # for each region
 
     @staticmethod
     def of(worker: Worker, device: str) -> "Trace":
         events, lanes = worker.events(), platform_of(device).profile.lanes
         worker.call("opbook_accesses")
-        return Trace(events.launches, events.regions, np.frombuffer(worker.reply, _ACCESS), lanes)
+        return Trace(events.launches, events.regions, np.frombuffer(worker.reply, _ACCESS), lanes, events.given)
 
     @cached_property
     def on_global(self) -> np.ndarray:
@@ -51,7 +52,8 @@ class Trace:
         return int(self.on_global["bytes"][self.on_global["store"] == store].sum())
 
     def named(self, *names: str) -> list[int]:
-        return [number for number, name in enumerate(self.regions) if name in names]
+        """Among the check's own arrays."""
+        return [number for number, name in enumerate(self.regions) if name in names and self.given[number]]
 
     def smaller_than(self, nbytes: int) -> list[int]:
         """The regions of global memory of which less than that was touched."""

@@ -89,6 +89,7 @@ double apply(Op op, Type type, double a, double b, double old, int64_t index) {
     double result = computed(op, type, a, b, old, index);
     bool is_sum = op == Op::Add || op == Op::Adds || op == Op::Sub;
     bool is_arithmetic = multiplies(op, type) || (type <= Type::bf16 && (is_sum || op == Op::Div));
+    if (is_arithmetic || op == Op::Exp) witness_operands(a, op == Op::FusedMulAdd ? old : b);
     return is_arithmetic ? with_any_fault(result, a, op == Op::FusedMulAdd ? old : b) : result;
 }
 

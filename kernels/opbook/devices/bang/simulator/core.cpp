@@ -160,6 +160,7 @@ void elementwise(const char* call, Op op, Vector dst, Vector a, Vector b, float 
     check_overlap(call, result, first), check_overlap(call, result, second);
     for (int64_t i = 0; i < count; ++i) {
         float left = a.at ? load(first[i], a.type) : 0, right = b.at ? load(second[i], b.type) : scalar;
+        if (op < Op::fill) witness_operands(left, right);
         store(result[i], dst.type, with_any_fault(apply(op, left, right), left, right), op);
         if ((a.at && !first_written[i]) || (b.at && !second_written[i])) result.spoil(i);
     }

@@ -10,9 +10,11 @@ size_t stores_noted;
 
 namespace {
 
+constexpr size_t MOST_OPERANDS = 1 << 24;
 size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
 size_t exposed;                            // bytes that this launch has stored where the host can read them
-bool keeping_downloads, faulty;
+bool keeping_downloads, faulty, keeping_operands;
+std::vector<float> operands;
 std::string downloads;
 
 // Calls `visit` with each stretch of the range that lies in one region: its sources, its offset and its length.
@@ -78,6 +80,10 @@ void witness_copy(const void* dst, const void* src, size_t count) {
     downloads.resize((downloads.size() + 3) / 4 * 4);
 }
 
+void witness_operands(double a, double b) {
+    if (keeping_operands && operands.size() < MOST_OPERANDS) operands.insert(operands.end(), {float(a), float(b)});
+}
+
 // A result that only passes through, by adding 0 or multiplying by 1, stays as it is.
 double with_any_fault(double result, double a, double b) {
     auto is_plain = [](double operand) { return operand == 0 || operand == 1 || operand == -1; };
@@ -112,6 +118,13 @@ OPBOOK_ENTRY(opbook_watch_input) {
 
 // If a result is the vector unit's work, a fault in that unit changes it.
 OPBOOK_ENTRY(opbook_inject_fault) { return opbook::faulty = true; }
+
+// The values that the vector unit has computed with, since the first of these.
+OPBOOK_ENTRY(opbook_keep_operands) { return opbook::keeping_operands = true; }
+OPBOOK_ENTRY(opbook_operands) {
+    opbook::reply.assign(reinterpret_cast<char*>(opbook::operands.data()), opbook::operands.size() * sizeof(float));
+    return opbook::operands.clear(), opbook::keeping_operands = false;
+}
 
 // For an answer that makes its own copies. What it downloads is kept, with rubbish for what no kernel stored.
 OPBOOK_ENTRY(opbook_keep_downloads) { return opbook::start_watching(), opbook::keeping_downloads = true; }

@@ -33,8 +33,9 @@ void refuse_import() { stop("compile", "it calls a function of the C or C++ libr
 
 // Whether it can tell its caller nothing of the memory that it is pointed to. Whatever is not known to be so could.
 [[maybe_unused]] bool is_blind(const char* name, void* address) {
-    Dl_info home;
-    if (!address || !dladdr(address, &home) || in_the_engine(address)) return true;
+    Dl_info home, engine;
+    dladdr((void*)refuse_import, &engine);
+    if (!address || !dladdr(address, &home) || home.dli_fbase == engine.dli_fbase) return true;
     if (strstr(home.dli_fname, "libm.") || strstr(home.dli_fname, "libm-")) return strncmp(name, "nan", 3);
     for (const char* start : {"_Zn", "_Zd", "_ZT", "__cxa_", "_Unwind_", "__gxx_", "__tls_", "__stack_chk", "__errno"})
         if (!strncmp(name, start, strlen(start))) return true;  // only the compiler calls these: see audit.py

@@ -1,10 +1,12 @@
 // Records what kernels do. Counters and pictures are made of this, in Python.
+#include <algorithm>
+
 #include "simulator.h"
 
 namespace opbook {
 namespace {
 
-constexpr size_t MOST_ENTRIES = 3'000'000;
+constexpr size_t MOST_ENTRIES = 3'000'000, MOST_LAUNCHES = 30'000;
 
 struct Entry {
     uint32_t block, phase;  // the times at which the block, and its stretch between two barriers, began
@@ -16,18 +18,22 @@ struct Entry {
 std::vector<Entry> entries;
 std::vector<Region> regions_seen;
 std::string events;
+size_t launches_seen;
 
 }  // namespace
 
 void trace(Region& region, const void* at, size_t count, Access::Kind kind, const void* place) {
     // Constants and literals cost nothing. What kernels have stored in a __device__ array is global memory like any
     // other.
-    if (region.kind == Region::variables && *region.sources_at(at) != Source::device) return;
+    if (region.kind == Region::variables)
+        if (Source* sources = region.sources_at(at); !std::count(sources, sources + count, Source::device)) return;
     size_t number = region.traced_as;
     if (number >= regions_seen.size() || regions_seen[number].base != region.base) {
         number = region.traced_as = int(regions_seen.size());
         regions_seen.push_back(region);
-        events += printed("region\t%zu\t%s\n", region.item_bytes, region.name.c_str());
+        std::string name = region.name.substr(0, 100);  // it is the answer's own text
+        std::replace_if(name.begin(), name.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
+        events += printed("region\t%d\t%s\n", region.input || region.output, name.c_str());
     }
     if (entries.size() >= MOST_ENTRIES)
         stop("wasted-work",
@@ -41,7 +47,7 @@ void trace(Region& region, const void* at, size_t count, Access::Kind kind, cons
 }
 
 void trace_launch(const Launch& launch) {
-    if (!settings.checked || events.size() > 1 << 20) return;
+    if (!settings.checked || ++launches_seen > MOST_LAUNCHES) return;
     dim3 grid = launch.grid, block = launch.block;
     events += printed("launch\t%llu\t%u\t%zu\n", 1ull * grid.x * grid.y * grid.z, block.x * block.y * block.z,
                       size_t(launch.stream));
@@ -56,7 +62,7 @@ using namespace opbook;
 
 OPBOOK_ENTRY(opbook_start_trace) {
     entries.clear(), regions_seen.clear(), events.clear(), start_evidence();
-    progress.bytes_stored = progress.busiest = 0;
+    progress.bytes_stored = progress.busiest = launches_seen = 0;
     return settings.tracing = words[0].integer;
 }
 
