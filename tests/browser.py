@@ -63,6 +63,7 @@ def visiting(address, **options):
         page.set_default_timeout(PATIENCE_MS)
         expect.set_options(timeout=PATIENCE_MS)
         page.goto(f"{address}/?token=t")
+        page.add_style_tag(content="#react-toastify-container { display: none }")  # its offer of news covers links
         yield Lab(page)
         browser.close()
 

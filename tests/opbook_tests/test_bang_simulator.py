@@ -49,7 +49,9 @@ def test_nothing_but_its_folder_its_runner_and_its_tasks_knows_of_it():
     files = [path for root in roots for path in root.rglob("*") if path.suffix in (".py", ".h", ".cpp")]
     knowing = [path for path in files if re.search(r"(?i)bang|\bnram|\bmlu", path.read_text(encoding="utf-8"))]
     outside = {"/".join(path.parts[-2:]) for path in knowing if roots[0] / "devices/bang" not in path.parents}
-    assert outside == {"runners/bang.py", "runners/functions.py", "tasks/bang.py", "opgrader/catalog.py"}
+    lesson = {"runners/bang.py", "runners/functions.py", "tasks/bang.py", "opgrader/catalog.py"}
+    own_tasks = {"own/file.py", "own/kernels.py", "authoring/mutations.py", "commands/authoring.py"}
+    assert outside == lesson | own_tasks
 
 
 @pytest.mark.slow

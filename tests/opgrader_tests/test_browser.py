@@ -28,7 +28,8 @@ def swiglu(out, gate, up):
 
 
 @pytest.mark.exhaustive
-def test_a_student_fails_a_check_reads_why_mends_it_and_validates(tmp_path):
+def test_a_student_fails_a_check_reads_why_mends_it_and_validates(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("OPBOOK_CACHE", str(tmp_path_factory.mktemp("cache")))  # so that it has to compile
     with opbook_lab(tmp_path) as lab:
         lab.wait_for_kernel("start.ipynb")
         expect(lab.notebook).to_contain_text("Next: write runtime.device, in 1-runtime.")

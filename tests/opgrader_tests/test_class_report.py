@@ -303,7 +303,7 @@ def test_a_task_of_the_courses_own_is_reported_as_any_other(course):
     notebooks = {student: nbformat.from_dict(BLANK) for student in ("raises", "author", "张三")}
     for notebook, seed in zip(notebooks.values(), (0, 1, 1), strict=True):
         adding(invented(seed))(notebook)
-    store(course, A, notebooks, [Result("course.gelu", "cpu", "pass", 2, 2)])
+    store(course, A, notebooks, [Result("course.gelu", "cpu", "pass", 2, 2, groups=(("f32", True),))])
     page = page_of(course)
     assert rows(page, ".tasks")[-1][:3] == ["course.gelu", "100%", "3 of 3"]
     assert (["raises"], ["course.gelu"]) in entries(page, "to-solutions")

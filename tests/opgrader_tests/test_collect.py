@@ -306,7 +306,7 @@ def test_a_damaged_zip_gives_the_true_notebook_or_a_refusal(tmp_path_factory, da
     (path := (scratch := tmp_path_factory.mktemp("damaged")) / "outer").write_bytes(zipped({"a.zip": bytes(inner)}))
     with zipfile.ZipFile(path) as archive:
         try:
-            folder, _ = unpack.unpack(in_zip(archive), A, scratch, Limits())
+            folder, _ = unpack.unpack(in_zip(archive), A, scratch, Limits(), [A])
         except UsageError as error:
             assert "There is no notebook" in str(error)
         else:

@@ -88,6 +88,7 @@ def test_every_page_and_button_takes_an_odd_id_and_a_renamed_notebook(short_cour
         row.get_by_role("link", name=ODD).click()
         expect(page.locator(".breadcrumb")).to_contain_text(ODD)
         page.get_by_role("row", name=A).get_by_role("link", name=A).click()
+        page.wait_for_function("window.formgrader?.grades?.loaded && formgrader.comments?.loaded")
         page.locator("#runtime-view-check").fill("2")
         with page.expect_response("**/api/grade/*"):
             page.locator("#runtime-view-check").blur()

@@ -116,7 +116,7 @@ class CppModule:
 
 
 def load_cpp(code: str | Path | Cells, *, device: str = "auto", seconds: float = 60) -> CppModule:
-    """CUDA, Ascend C or BANG C, whose launchers can then be called as `module.name(out, x, rows, d)`.
+    """C++ for any device, whose launchers can then be called as `module.name(out, x, rows, d)`.
 
     `code` is a file, a folder, a notebook, a cell's text with its first line, or a notebook's `cuda_cells`. Arrays are
     copied to the device, and those that are not `const` are copied back. A finding is raised as `opbook.Fault`.

@@ -58,11 +58,13 @@ def builds(cell: Cell, functions: Sequence[Function], target: Target) -> dict[st
 
 
 def _among_operands(session: Session, arguments: Iterable[Any]) -> float:
-    """The share of a large input's values that the vector unit has computed with, for the input where that is most."""
+    """The share of an input's values that the vector unit has computed with: the most, of the first and the large."""
     session.call("opbook_operands")
     operands, arrays = np.frombuffer(session.reply, np.float32), list(filter(is_floating, arguments))
-    large = [array for array in arrays if array.size and 2 * array.size >= max(each.size for each in arrays)]
-    return max((float(np.isin(array.astype(np.float32), operands).mean()) for array in large), default=1.0)
+    large = arrays[:1] + [array for array in arrays[1:] if 2 * array.size >= max(each.size for each in arrays)]
+    return max(
+        (float(np.isin(array.astype(np.float32), operands).mean()) for array in large if array.size), default=1.0
+    )
 
 
 def _answer_in(request: Request) -> tuple[Cell, tuple[Function, ...]]:
@@ -160,7 +162,7 @@ class LauncherRunner:
     def _if_faulty(self, target: Target, library: Library, function: Function, inputs: Any) -> Arrays:
         """The outputs on a chip whose vector unit miscalculates. There are none if the answer then fails."""
         with contextlib.closing(Session(target)) as session, contextlib.suppress(Fault, ValueError, MemoryError):
-            session.call("opbook_inject_fault")
+            session.call("opbook_inject_every_fault" if inputs["faulty"] == "wholly" else "opbook_inject_fault")
             self.prepare(session)
             return self.call(session, library, function, inputs, False)
         return {}

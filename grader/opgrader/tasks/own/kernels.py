@@ -245,6 +245,8 @@ def _launcher_task(file: TaskFile, kind: str, points: float, formula: Formula) -
                 "sizes": _sizes(file, wanted, arguments),
                 "at most": _budget(file, kind, arguments),
             }
+            if case.inputs.get("faulty"):
+                more["faulty"] = "wholly"
             # A whole number, where other cases have a fraction, must still cross as a float.
             more["arguments"] = {n: float(a) if types[n] == "float" else a for n, a in arguments.items()}
             yield replace(case, inputs=case.inputs | more | ({"counted": "all"} if more["at most"] else {}))

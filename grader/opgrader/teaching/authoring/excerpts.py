@@ -9,6 +9,7 @@ from itertools import groupby
 from nbformat import NotebookNode, v4
 
 from opbook.core.errors import Fault
+from opbook.devices import languages
 from opbook.runners.program import UNPARSABLE, globals_in
 from opgrader import catalog
 from opgrader.catalog import ASSIGNMENTS
@@ -119,7 +120,7 @@ def _background(sections: list[Section], dropped: Sequence[str]) -> Iterator[Not
 
 
 def _with_demos_that_run(cells: list[NotebookNode], dropped: Sequence[str]) -> Iterator[NotebookNode]:
-    defined, gone = {*dir(builtins), "display", "cuda_cells", "ascendc_cells", "bang_cells"}, set(dropped)
+    defined, gone = {*dir(builtins), "display", *map(cpp_cells.variable, languages().values())}, set(dropped)
     for cell in cells:
         is_demo = cell.id.startswith(DEMO)
         if is_demo and gone & set(re.findall(r'"([a-z]+\.\w+)"', cell.source)):

@@ -51,11 +51,10 @@ def read_stamp(records: Records, one: Submission) -> Stamp | None:
 def stamp_sources(records: Records, one: Submission) -> Stamp:
     """The first three digests. Take them before reading the files, so that a change in between shows as one."""
     release = records.course.root / "release" / one.assignment
-    files = [release / f"{name}.ipynb" for name in records.course.notebooks(one.assignment)]
-    files += sorted(release.glob("task_*.py"), key=str)
-    texts: list[object] = [
-        path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines() for path in files if path.is_file()
-    ]
+    notebooks = [release / f"{name}.ipynb" for name in records.course.notebooks(one.assignment)]
+    texts: list[object] = [_cells_of(path) for path in notebooks if path.is_file()]
+    files = [path for path in sorted(release.glob("task_*.py"), key=str) if path.is_file()]
+    texts += [path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines() for path in files]
     texts += [kept_back.revision_of(path) for path in sorted(release.glob(f"task_*{kept_back.SUFFIX}"), key=str)]
     if tests := records.tests(one.assignment):
         texts += [tests, [(name, content(path)) for name, path in support_files(release).items()]]
@@ -102,6 +101,14 @@ def content(path: Path) -> str:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _cells_of(path: Path) -> str:
+    """Without the notebook's own metadata, which generating it again may add to."""
+    try:
+        return json.dumps(json.loads(path.read_bytes())["cells"], sort_keys=True)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return content(path)
 
 
 def _submitted_files(one: Submission) -> list[tuple[str, str]]:

@@ -88,9 +88,10 @@ double computed(Op op, Type type, double a, double b, double old, int64_t index)
 double apply(Op op, Type type, double a, double b, double old, int64_t index) {
     double result = computed(op, type, a, b, old, index);
     bool is_sum = op == Op::Add || op == Op::Adds || op == Op::Sub;
-    bool is_arithmetic = multiplies(op, type) || (type <= Type::bf16 && (is_sum || op == Op::Div));
-    if (is_arithmetic || op == Op::Exp) witness_operands(a, op == Op::FusedMulAdd ? old : b);
-    return is_arithmetic ? with_any_fault(result, a, op == Op::FusedMulAdd ? old : b) : result;
+    bool is_arithmetic = multiplies(op, type) || is_sum || op == Op::Div;
+    if (type > Type::bf16 || op == Op::Duplicate || op == Op::CreateVecIndex) return result;
+    witness_operands(a, op == Op::FusedMulAdd ? old : b);
+    return with_any_fault(result, a, op == Op::FusedMulAdd ? old : b, is_arithmetic);
 }
 
 bool holds(CMPMODE mode, double a, double b) {

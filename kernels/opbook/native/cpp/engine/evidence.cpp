@@ -13,7 +13,7 @@ namespace {
 constexpr size_t MOST_OPERANDS = 1 << 24;
 size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
 size_t exposed;                            // bytes that this launch has stored where the host can read them
-bool keeping_downloads, faulty, keeping_operands;
+bool keeping_downloads, faulty, wholly_faulty, keeping_operands;
 std::vector<float> operands;
 std::string downloads;
 
@@ -85,9 +85,9 @@ void witness_operands(double a, double b) {
 }
 
 // A result that only passes through, by adding 0 or multiplying by 1, stays as it is.
-double with_any_fault(double result, double a, double b) {
+double with_any_fault(double result, double a, double b, bool is_arithmetic) {
     auto is_plain = [](double operand) { return operand == 0 || operand == 1 || operand == -1; };
-    return faulty && !is_plain(a) && !is_plain(b) ? result * 0.75 : result;
+    return wholly_faulty || (faulty && is_arithmetic && !is_plain(a) && !is_plain(b)) ? result * 0.75 : result;
 }
 
 void note_store() { read_before_a_store = read_by_host, ++stores_noted; }
@@ -118,6 +118,8 @@ OPBOOK_ENTRY(opbook_watch_input) {
 
 // If a result is the vector unit's work, a fault in that unit changes it.
 OPBOOK_ENTRY(opbook_inject_fault) { return opbook::faulty = true; }
+// In every operation on floats, for a task whose formula may have no sum or product.
+OPBOOK_ENTRY(opbook_inject_every_fault) { return opbook::wholly_faulty = true; }
 
 // The values that the vector unit has computed with, since the first of these.
 OPBOOK_ENTRY(opbook_keep_operands) { return opbook::keeping_operands = true; }

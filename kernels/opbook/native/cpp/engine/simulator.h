@@ -171,7 +171,7 @@ void witness_host_read(const void* at, size_t count);
 std::string evidence_of(Region& region);
 void witness_end_of_launch();
 void witness_operands(double a, double b);
-double with_any_fault(double result, double a, double b);  // of a vector unit's sum, product or quotient
+double with_any_fault(double result, double a, double b, bool is_arithmetic = true);  // of a vector unit's operation
 void allow_host_imports(bool allowed);
 extern bool host_reads_unseen;  // the cell imports a function that copies or compares memory, and is not instrumented
 
