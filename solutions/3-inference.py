@@ -846,7 +846,8 @@ measure("register blocking", tuned_linear.fast)
 # But every decode step makes the **same** calls. Only three things differ: the token, the position, and how far the
 # slices of the cache reach. So plan once, and replay. `Replay(model)` records three steps of your model, sees which
 # arguments move with the position, and from then on adjusts just those and launches the kernels straight from a list.
-# On a GPU, the same idea is called a CUDA graph.
+# On a GPU, the same idea is called a CUDA graph. A recording cannot see an `if` that would go the other way at a later
+# position, so `same_steps=True` is your promise that there is none.
 
 # %% demo-replay
 if check.passed("model.chat"):
@@ -863,7 +864,7 @@ if check.passed("model.chat"):
         runner.forward([1], cache)
 
     weight_bytes = sum(t.numel * t.dtype.itemsize for name, t in model.weights.items() if "embed" not in name)
-    for name, runner in [("as written", model), ("replayed", Replay(model))]:
+    for name, runner in [("as written", model), ("replayed", Replay(model, same_steps=True))]:
         seconds = best_seconds(decode_step, runner)
         print(f"{name:12}{1 / seconds:6.1f} tokens/s, which is {weight_bytes / seconds / 1e9:4.1f} GB/s of weights")
 

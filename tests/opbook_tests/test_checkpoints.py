@@ -22,7 +22,7 @@ LLAMA = small.llama(np.random.default_rng(0))
         (LLAMA | {"architectures": ["LlamaForSequenceClassification"]}, "LlamaForSequenceClassification"),
         (LLAMA | {"quantization_config": {"quant_method": "awq"}}, r"quantised weights \(awq"),
         (LLAMA | {"hidden_act": "gelu"}, "gelu"),
-        (LLAMA | {"rope_scaling": {"rope_type": "llama3", "factor": 8.0}}, r"scaled RoPE \(llama3"),
+        (LLAMA | {"rope_scaling": {"rope_type": "llama3", "factor": 8.0}}, "low_freq_factor"),
         (LLAMA | {"rope_scaling": {"type": "linear", "factor": 2.0}}, r"scaled RoPE \(linear"),
         (QWEN2 | {"rope_parameters": {"rope_type": "yarn", "rope_theta": 1e6}}, r"scaled RoPE \(yarn"),
         (LLAMA | {"partial_rotary_factor": 0.5}, "partial RoPE"),
@@ -35,6 +35,14 @@ LLAMA = small.llama(np.random.default_rng(0))
 def test_what_would_run_wrongly_is_refused_by_name(settings, named):
     with pytest.raises(CheckpointError, match=named):
         parse_config(settings)
+
+
+@pytest.mark.parametrize(("kind", "named"), [(small.qwen3, "Qwen3"), (small.llama3, "RoPE")])
+def test_a_newer_model_opens_only_for_code_that_says_it_can_run_it(tmp_path, kind, named):
+    with pytest.raises(CheckpointError, match=f"(?i){named}.*extended=True"):
+        open_checkpoint(write_model(tmp_path, kind))
+    config = open_checkpoint(tmp_path, extended=True).config
+    assert config.qk_norm or max(config.slowdowns) > 1
 
 
 def test_a_window_that_is_not_in_use_is_accepted():

@@ -40,9 +40,22 @@ def test_a_model_that_looks_at_its_results_is_not_replayed(tmp_path):
         def forward(self, tokens, cache):
             return self.ops.upload(2 * self.ops.download(super().forward(tokens, cache)))
 
-    replay = Replay(model := load(write_model(tmp_path), model=Doubling))
+    replay = Replay(model := load(write_model(tmp_path), model=Doubling), same_steps=True)
     np.testing.assert_array_equal(logits_of(replay, FEEDS), logits_of(model, FEEDS))
     assert replay.plan is None
+
+
+def test_a_students_model_is_replayed_only_on_their_word(tmp_path):
+    class Turning(LESSON["Model"]):
+        def forward(self, tokens, cache):
+            logits = super().forward(tokens, cache)
+            row = self.ops.view(logits, (1, logits.numel))
+            return self.ops.view(self.ops.add(row, row), logits.shape) if cache.length > 7 else logits
+
+    model = load(write_model(tmp_path), model=Turning)
+    np.testing.assert_array_equal(logits_of(Replay(model), FEEDS), logits_of(model, FEEDS))
+    logits_of(promised := Replay(model, same_steps=True), FEEDS)
+    assert promised.plan
 
 
 @pytest.mark.parametrize(("last", "error"), [((4, [1]), ContextFull), ((1, [256]), ValueError)])

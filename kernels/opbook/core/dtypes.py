@@ -31,6 +31,7 @@ f16 = DType("f16", np.dtype(np.float16))
 bf16 = DType("bf16", np.dtype(ml_dtypes.bfloat16))
 DTYPES = {dtype.name: dtype for dtype in (f32, f16, bf16)}
 i64 = DType("int64", np.dtype(np.int64))  # for token ids and positions
+u8 = DType("uint8", np.dtype(np.uint8))  # for quantised weights
 
 
 def cast(like: np.ndarray, value: Any) -> Any:

@@ -1,13 +1,18 @@
 """Pictures for notebooks. They take their text colour from the page, so both themes work."""
 
+import base64
+import io
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 import numpy as np
 
 from opbook.core.layout import positions
 from opbook.core.tensor import Tensor
 
+INK = "#808080"  # reads on a light page and on a dark one
 _MOST_ELEMENTS = 256
 _CACHED, _NEW = "59,130,196", "232,145,45"
 _BOX = "display:inline-block;width:3em;margin:1px;padding:.25em 0;text-align:center;border:1px solid #8886;"
@@ -28,6 +33,20 @@ class Picture:
         return {"text/plain": self.text, "text/html": self.html}
 
 
+def chart(title: str, draw: Callable[[Any], None], text: str) -> Picture:
+    """What `draw` puts on a matplotlib figure, with `text` below it."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    colours = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
+    style: Any = dict.fromkeys(colours, INK) | {"axes.spines.top": False, "axes.spines.right": False}
+    with matplotlib.rc_context(style):
+        draw(figure := Figure(figsize=(7.6, 4.2), dpi=160, layout="constrained"))
+        figure.savefig(image := io.BytesIO(), format="png", transparent=True)
+    source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+    return Picture(f'<img alt="{escape(title)}" width="760" src="{source}"><pre>{escape(text)}</pre>', text)
+
+
 def show_layout(t: Tensor) -> Picture:
     """Which storage positions a tensor's elements occupy. Each row of the tensor has its own colour."""
     if max(t.storage.size, t.numel) > _MOST_ELEMENTS:
@@ -36,8 +55,8 @@ def show_layout(t: Tensor) -> Picture:
     rows = places.reshape(-1, t.shape[-1] if t.shape else 1).tolist() if t.numel else []
     colours = [f"background:hsla({number * 137 % 360},70%,55%,.4)" for number in range(len(rows))]
     owners = {place: colour for row, colour in zip(rows, colours, strict=True) for place in row}
-    grid = "<br>".join("".join(_box(place, owners[place]) for place in row) for row in rows)
-    strip = "".join(_box(place, owners.get(place, "opacity:.35")) for place in range(t.storage.size))
+    grid = "<br>".join("".join(box(place, owners[place]) for place in row) for row in rows)
+    strip = "".join(box(place, owners.get(place, "opacity:.35")) for place in range(t.storage.size))
     html = (
         f'<div style="font-family:monospace">{escape(repr(t))}'
         f"<p>The tensor, row by row. Each box gives a position in the storage:</p>{grid}"
@@ -46,7 +65,7 @@ def show_layout(t: Tensor) -> Picture:
     return Picture(html, f"{t!r}\nstorage positions:\n{np.array2string(places)}")
 
 
-def _box(content: object, style: str) -> str:
+def box(content: object, style: str) -> str:
     return f'<span style="{_BOX}{style}">{content}</span>'
 
 
@@ -58,11 +77,11 @@ def show_attention(*steps: np.ndarray, capacity: int = 0) -> Picture:
     columns = max(capacity, *(step.shape[1] for step in steps))
     if columns * sum(map(len, steps)) > 4 * _MOST_ELEMENTS:
         raise ValueError(f"show_attention draws at most {4 * _MOST_ELEMENTS} weights")
-    blocks = [_row("key", [_box(column, "border-color:transparent") for column in range(columns)])]
+    blocks = [labelled("key", [box(column, "border-color:transparent") for column in range(columns)])]
     for step in steps:
-        cached, unused = step.shape[1] - len(step), [_box("&nbsp;", "border-style:dashed")] * (columns - step.shape[1])
+        cached, unused = step.shape[1] - len(step), [box("&nbsp;", "border-style:dashed")] * (columns - step.shape[1])
         rows = [
-            _row(f"query at {position}", [_weight(w, key < cached) for key, w in enumerate(weights)] + unused)
+            labelled(f"query at {position}", [_weight(w, key < cached) for key, w in enumerate(weights)] + unused)
             for position, weights in enumerate(step, cached)
         ]
         blocks.append(f'<div style="margin-bottom:.5em">{"".join(rows)}</div>')
@@ -70,17 +89,21 @@ def show_attention(*steps: np.ndarray, capacity: int = 0) -> Picture:
     key += [f'<span style="color:rgb({_NEW})">■</span> a key that is new in this call', "· no weight at all"]
     if any(step.shape[1] < columns for step in steps):
         key.append("dashed: room that is not used yet")
-    html = f'<div style="font-family:monospace;white-space:nowrap;overflow-x:auto">{"".join(blocks)}</div>'
+    html = scrolling(blocks)
     text = "\n".join(np.array2string(step, precision=2, suppress_small=True) for step in steps)
     return Picture(f"{html}<div>{' &ensp;'.join(key)}</div>", text)
 
 
-def _row(label: str, boxes: list[str]) -> str:
-    return f'<div><span style="display:inline-block;width:8em">{label}</span>{"".join(boxes)}</div>'
+def labelled(label: str, boxes: list[str]) -> str:
+    return f'<div><span style="display:inline-block;width:8em">{escape(str(label))}</span>{"".join(boxes)}</div>'
+
+
+def scrolling(rows: list[str]) -> str:
+    return f'<div style="font-family:monospace;white-space:nowrap;overflow-x:auto">{"".join(rows)}</div>'
 
 
 def _weight(weight: float, is_cached: bool) -> str:
     if weight == 0:
-        return _box("·", "opacity:.5")
+        return box("·", "opacity:.5")
     depth = 0.15 + 0.7 * np.clip(np.nan_to_num(weight), 0, 1)
-    return _box(f"{weight:.2f}", f"background:rgba({_CACHED if is_cached else _NEW},{depth:.2f})")
+    return box(f"{weight:.2f}", f"background:rgba({_CACHED if is_cached else _NEW},{depth:.2f})")

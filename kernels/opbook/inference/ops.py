@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from opbook.core.dtypes import DTYPES, DType, i64
+from opbook.core.dtypes import DTYPES, DType, f16, i64, u8
 from opbook.core.machine import Machine
 from opbook.core.tensor import Shape, Tensor
 from opbook.inference.memory import Block, TensorMemory, as_argument, is_dense
@@ -18,6 +19,21 @@ from opbook.ops.port import Port
 from opbook.ops.table import OPERATORS
 
 _OWN_NAMES = {"index": "ids"}  # where a method's argument is not called as the kernel's is
+_INDICES = ("ids", "pos", "slots", "tables", "starts", "lengths")
+_PAGED = "blocks size kv_heads d"
+_BLOCK = 32  # quantised weights that share a scale
+
+
+@dataclass(frozen=True)
+class Quantized:
+    """A matrix of weights in Q8_0 or Q4_0, on the device."""
+
+    scales: Tensor  # (n, blocks) of f16
+    codes: Tensor  # (n, blocks, 32 or 16) of uint8
+
+    @property
+    def shape(self) -> Shape:
+        return self.scales.shape[0], self.scales.shape[1] * _BLOCK
 
 
 @dataclass(frozen=True)
@@ -68,6 +84,15 @@ class Ops:
         self.note(Call("upload", (out, array)))
         return out
 
+    def upload_blocks(self, blocks: np.ndarray) -> Quantized:
+        """What `quantize` gives for a matrix, as a weight that `linear` takes."""
+        if getattr(blocks, "dtype", None) != np.uint8 or blocks.ndim != 3 or blocks.shape[2] not in (34, 18):
+            raise ValueError("upload_blocks takes an array of uint8, of shape (n, blocks, 34) or (n, blocks, 18)")
+        weight = Quantized(self.memory.empty(blocks.shape[:2], f16), self.memory.empty(blocks[..., 2:].shape, u8))
+        self.memory.write(weight.scales, np.ascontiguousarray(blocks[..., :2]).view("<f2"))
+        self.memory.write(weight.codes, blocks[..., 2:])
+        return weight
+
     def download(self, t: Tensor) -> np.ndarray:
         """A tensor's values as a new NumPy array, of f32 or of int64."""
         array = self.memory.read(_dense("download", "t", t))
@@ -95,14 +120,24 @@ class Ops:
     def rms_norm(self, x: Tensor, weight: Tensor, eps: float) -> Tensor:
         return self._compute("rms_norm", self._sizes("rms_norm", x, weight), x, weight, float(eps))
 
-    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        return self._compute("linear", self._sizes("linear", x, weight, bias), x, weight, bias)
+    def linear(self, x: Tensor, weight: Tensor | Quantized, bias: Tensor | None = None) -> Tensor:
+        if not isinstance(weight, Quantized):
+            return self._compute("linear", self._sizes("linear", x, weight, bias), x, weight, bias)
+        n = self.check("linear", x=(x, "seq k"), **({} if bias is None else {"bias": (bias, "n")}))
+        if (n.get("n", weight.shape[0]), n["k"]) != weight.shape:
+            raise ValueError(f"linear: weight is {weight.shape}, which does not fit x {x.shape}, or the bias")
+        out = self.memory.empty((n["seq"], weight.shape[0]), self.dtype)
+        self._launch("quantized_linear", out, x, weight.scales, weight.codes, bias)
+        return out
 
-    def rope(self, x: Tensor, pos: Tensor, theta: float) -> Tensor:
+    def rope(self, x: Tensor, pos: Tensor, theta: float, slowdowns: tuple[float, ...] = ()) -> Tensor:
         n = self._sizes("rope", x, pos)
         if n["d"] % 2:
             raise ValueError(f"rope: x is {x.shape}, but the length of a head must be even")
-        return self._compute("rope", n, x, pos, float(theta))
+        if not slowdowns:
+            return self._compute("rope", n, x, pos, float(theta))
+        self._launch("scaled_rope", out := self.memory.empty(x.shape, self.dtype), x, pos, float(theta), slowdowns)
+        return out
 
     def self_attention(self, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
         n = self._sizes("self_attention", q, k, v)
@@ -111,6 +146,25 @@ class Ops:
                 f"self_attention: q is {q.shape} and k is {k.shape}: too few keys, or heads that do not group"
             )
         return self._compute("self_attention", n, q, k, v, float(scale))
+
+    def scatter(self, cache: Tensor, slots: Tensor, rows: Tensor) -> None:
+        """Copies each row to its slot of a paged cache."""
+        n = self.check("scatter", cache=(cache, _PAGED), slots=(slots, "tokens"), rows=(rows, "tokens kv_heads d"))
+        if stray := [slot for slot in self.memory.read(slots).tolist() if not 0 <= slot < n["blocks"] * n["size"]]:
+            raise ValueError(f"scatter: {stray[0]} is not a slot. The cache has {n['blocks'] * n['size']}")
+        self._launch("scatter", cache, slots, rows)
+
+    def paged_attention(
+        self, q: Tensor, keys: Tensor, values: Tensor, tables: Tensor, starts: Tensor, lengths: Tensor, scale: float
+    ) -> Tensor:
+        cache = {"keys": (keys, _PAGED), "values": (values, _PAGED)}
+        batch = {"tables": (tables, "texts width"), "starts": (starts, "bounds"), "lengths": (lengths, "texts")}
+        n = self.check("paged_attention", q=(q, "tokens heads d"), **cache, **batch)
+        if problem := _unsafe_batch(n, *(self.memory.read(t).tolist() for t in (tables, starts, lengths))):
+            raise ValueError(f"paged_attention: {problem}")
+        out = self.memory.empty(q.shape, self.dtype)
+        self._launch("paged_attention", out, q, keys, values, tables, starts, lengths, float(scale))
+        return out
 
     def swiglu(self, gate: Tensor, up: Tensor) -> Tensor:
         return self._compute("swiglu", self._sizes("swiglu", gate, up), gate, up)
@@ -165,7 +219,7 @@ class Ops:
         """Each argument comes with the names of its axes. Returns their sizes, which must agree."""
         sizes: dict[str, Any] = {}
         for name, (t, axes) in arguments.items():
-            wanted = i64 if name in ("ids", "pos") else self.dtype
+            wanted = i64 if name in _INDICES else self.dtype
             if 0 in _dense(op, name, t).shape:
                 raise ValueError(f"{op}: {name} is empty")
             if t.storage.dtype is not wanted:
@@ -176,6 +230,21 @@ class Ops:
                 given = ", ".join(f"{each} {getattr(t, 'shape', '?')}" for each, (t, _) in arguments.items())
                 raise ValueError(f"{op} takes {'two of one shape' if axes == '...' else takes}, but was given {given}")
         return sizes
+
+
+def _unsafe_batch(n: Mapping[str, int], tables: list[list[int]], starts: list[int], lengths: list[int]) -> str:
+    """What would send the kernel out of bounds, if anything."""
+    if n["heads"] % n["kv_heads"]:
+        return f"{n['heads']} heads do not group on {n['kv_heads']} KV heads"
+    if len(starts) != len(lengths) + 1 or starts[0] or starts[-1] != n["tokens"] or starts != sorted(starts):
+        return f"starts is {starts}. For {len(lengths)} texts it has one more, and rises from 0 to {n['tokens']}"
+    for text, (table, length, (start, stop)) in enumerate(zip(tables, lengths, pairwise(starts), strict=True)):
+        if length < stop - start:
+            return f"text {text} has {stop - start} queries, but a length of {length}, which must count them too"
+        used = -(-length // n["size"])
+        if used > len(table) or not all(0 <= block < n["blocks"] for block in table[:used]):
+            return f"text {text} has a length of {length}, which its table {table} has no blocks for"
+    return ""
 
 
 def _tensor(op: str, name: str, t: Any) -> Tensor:

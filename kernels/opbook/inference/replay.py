@@ -1,5 +1,6 @@
 """Decoding without the model's Python: one step is recorded, and its kernels are then launched from a list."""
 
+import inspect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,10 +21,13 @@ class Replay:
 
     The logits of a replayed step are overwritten by the next one. A model whose steps differ in more than the token,
     the position and its slices of the cache is run in the ordinary way, and `plan` stays None.
+
+    A recording cannot show what Python would do at a later position. So any model but the lesson's own solution is
+    replayed only with `same_steps`, which promises that it takes the same course at every position and for every token.
     """
 
-    def __init__(self, model: Any) -> None:
-        self.model, self.ops, self.config = model, model.ops, model.config
+    def __init__(self, model: Any, *, same_steps: bool = False) -> None:
+        self.model, self.ops, self.config, self._same_steps = model, model.ops, model.config, same_steps
         self.plan: Plan | None = None
         self._planned_for: Any = None
 
@@ -31,7 +35,7 @@ class Replay:
         if cache is not None and len(tokens) == 1:
             room = min(cache.capacity, self.config.context) - cache.length
             if cache is not self._planned_for and room >= _TRIALS:
-                self.plan, self._planned_for = _plan(self.model, cache), cache
+                self.plan, self._planned_for = _plan(self.model, cache, self._same_steps), cache
             # The model is the one to refuse a full cache or a stray token.
             if cache is self._planned_for and self.plan and room > 0 and 0 <= tokens[0] < self.config.vocab:
                 logits = self.plan.run(tokens[0], cache.length)
@@ -135,14 +139,30 @@ class Plan:
         return line
 
 
-def _plan(model: Any, cache: Any) -> Plan | None:
+def _only_our_code() -> bool:
+    """Whether all that has been called since `_plan` is opbook's, which includes the lessons' solutions."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not _plan.__code__:
+        if not frame.f_globals.get("__name__", "").startswith(("opbook.", "opgrader.")):
+            return False
+        frame = frame.f_back
+    return True
+
+
+def _plan(model: Any, cache: Any, same_steps: bool) -> Plan | None:
     """The trial steps use the cache's free rows, which nothing reads before they are written again."""
     start, trials = cache.length, []
+
+    def record(call: Call) -> None:
+        if not (same_steps or _only_our_code()):
+            raise _Irregular
+        calls.append(call)
+
     try:
         # These tokens do not count upwards, so they cannot be taken for positions.
         for number, token in enumerate([model.config.vocab - 1, 0, model.config.vocab // 2]):
             calls: list[Call] = []
-            with model.ops.listening(calls.append):
+            with model.ops.listening(record):
                 logits = model.forward([token], cache)
             if cache.length != start + number + 1:
                 raise _Irregular

@@ -1,12 +1,9 @@
 """The roofline: a device's kernels beside what its memory and its arithmetic can do, all measured on the spot."""
 
-import base64
-import io
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -14,14 +11,13 @@ import numpy as np
 from opbook.core import progress
 from opbook.core.dtypes import f32
 from opbook.core.errors import DeviceError
-from opbook.core.pictures import Picture
+from opbook.core.pictures import INK, Picture, chart
 from opbook.core.tensor import Tensor
 from opbook.devices.cpu.kernel import kernel, prange
 from opbook.inference.memory import as_argument
 from opbook.inference.ops import Call, Ops
 
 _BEYOND_THE_CACHES = 200_000_000  # bytes
-_INK = "#808080"  # reads on a light page and on a dark one
 
 
 @dataclass(frozen=True)
@@ -90,9 +86,7 @@ def _roofline(ops: Ops) -> Picture:
         rows.append(
             f"{point.name:20}{point.intensity:7.2f} FLOP/byte{point.speed / 1e9:8.1f} GFLOP/s{share:6.0%} of its roof"
         )
-    text, image = "\n".join(rows), base64.b64encode(_draw(points, bandwidth, peak)).decode()
-    html = f'<img alt="The roofline" width="760" src="data:image/png;base64,{image}"><pre>{escape(text)}</pre>'
-    return Picture(html, text)
+    return chart("The roofline", partial(_draw, points, bandwidth, peak), "\n".join(rows))
 
 
 def _measure(ops: Ops) -> Iterator[Point]:
@@ -132,25 +126,16 @@ def _measure(ops: Ops) -> Iterator[Point]:
     )
 
 
-def _draw(points: list[Point], bandwidth: float, peak: float) -> bytes:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    colours = ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color")
-    with matplotlib.rc_context(dict.fromkeys(colours, _INK)):  # type: ignore[arg-type]
-        figure = Figure(figsize=(7.6, 4.2), dpi=160, layout="constrained")
-        axes = figure.subplots()
-        across = np.array([0.05, peak / bandwidth, 500])
-        axes.loglog(across, np.minimum(peak, bandwidth * across) / 1e9, color=_INK, linewidth=2)
-        axes.annotate(f"arithmetic: {peak / 1e9:.0f} GFLOP/s", (480, 1.15 * peak / 1e9), ha="right")
-        axes.annotate(f"memory: {bandwidth / 1e9:.0f} GB/s", (0.5, 0.65 * bandwidth / 1e9), ha="right")
-        for point, marker in zip(points, "^v<>ooss", strict=True):
-            axes.plot(point.intensity, point.speed / 1e9, marker, markersize=8, label=point.name)
-        axes.set(xlabel="Arithmetic intensity, FLOP for each byte", ylabel="GFLOP/s", xlim=(0.05, 500))
-        axes.set_ylim(top=2 * peak / 1e9)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter("{x:g}")
-        axes.spines[["top", "right"]].set_visible(False)
-        figure.legend(loc="outside right center", frameon=False)
-        figure.savefig(image := io.BytesIO(), format="png", transparent=True)
-    return image.getvalue()
+def _draw(points: list[Point], bandwidth: float, peak: float, figure: Any) -> None:
+    axes = figure.subplots()
+    across = np.array([0.05, peak / bandwidth, 500])
+    axes.loglog(across, np.minimum(peak, bandwidth * across) / 1e9, color=INK, linewidth=2)
+    axes.annotate(f"arithmetic: {peak / 1e9:.0f} GFLOP/s", (480, 1.15 * peak / 1e9), ha="right")
+    axes.annotate(f"memory: {bandwidth / 1e9:.0f} GB/s", (0.5, 0.65 * bandwidth / 1e9), ha="right")
+    for point, marker in zip(points, "^v<>ooss", strict=True):
+        axes.plot(point.intensity, point.speed / 1e9, marker, markersize=8, label=point.name)
+    axes.set(xlabel="Arithmetic intensity, FLOP for each byte", ylabel="GFLOP/s", xlim=(0.05, 500))
+    axes.set_ylim(top=2 * peak / 1e9)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:g}")
+    figure.legend(loc="outside right center", frameon=False)

@@ -29,9 +29,10 @@ def linear(x: Array, weight: Array, bias: Array | None) -> Array:
     return x @ weight.T + (0 if bias is None else bias)
 
 
-def rope(x: Array, pos: Array, theta: float) -> Array:
+def rope(x: Array, pos: Array, theta: float, slowdowns: tuple[float, ...] = ()) -> Array:
     half = x.shape[-1] // 2
-    turned = (x[..., :half] + 1j * x[..., half:]) * np.exp(1j * pos[:, None, None] / theta ** (np.arange(half) / half))
+    angles = pos[:, None, None] / theta ** (np.arange(half) / half) / np.array(slowdowns or 1)
+    turned = (x[..., :half] + 1j * x[..., half:]) * np.exp(1j * angles)
     return np.concatenate([turned.real, turned.imag], -1)
 
 
@@ -43,9 +44,10 @@ def self_attention(q: Array, k: Array, v: Array, scale: float) -> Array:
     return np.einsum("hit,thc->ihc", weights / weights.sum(-1, keepdims=True), v)
 
 
-def _store(formula: Callable[..., Array], out: Array, *inputs: Any) -> None:
+def store(formula: Callable[..., Array], out: Array, *inputs: Any) -> None:
+    """Runs a formula in float64, as a kernel."""
     with np.errstate(all="ignore"):  # a wrong model may pass rubbish, which its result will show
-        wide = [a.astype(np.float64) if isinstance(a, Array) and a.dtype != np.int64 else a for a in inputs]
+        wide = [a.astype(np.float64) if isinstance(a, Array) and a.dtype.kind not in "iu" else a for a in inputs]
         out[...] = formula(*wide).astype(np.float32)
 
 
@@ -54,7 +56,14 @@ def _argmax(max_idx: Array, max_val: Array, vals: Array) -> None:
     max_val[0] = vals[max_idx[0]]
 
 
+def _scatter(dst: Array, slots: Array, rows: Array) -> None:
+    dst.reshape(-1, *rows.shape[1:])[slots] = rows
+
+
 _FORMULAS: tuple[Callable[..., Array], ...] = (add, embedding, swiglu, rms_norm, linear, rope, self_attention)
 # Each takes its outputs first, as a kernel does.
-PLAIN: dict[str, Callable[..., None]] = {formula.__name__: partial(_store, formula) for formula in _FORMULAS}
+PLAIN: dict[str, Callable[..., None]] = {formula.__name__: partial(store, formula) for formula in _FORMULAS}
 PLAIN |= {"argmax": _argmax, "rearrange": np.copyto}
+# What `8-serving` adds: two kernels that are tasks, and so have no formula here, and two that are not.
+SERVING_KERNELS = ("quantized_linear", "paged_attention")
+PLAIN_FOR_SERVING: dict[str, Callable[..., None]] = {"scatter": _scatter, "scaled_rope": partial(store, rope)}

@@ -162,7 +162,7 @@ KERNELS = AllowList(
         "numba": _public(_NUMBA) | _words("types void"),  # these two only for a signature, which is dropped
         "numpy": _NUMPY | _ELEMENTWISE | _KINDS_OF_NUMBER.keys() | (_ON_ARRAYS & _public(np)),
         "ml_dtypes": _words("bfloat16"),
-        "opbook": _words("Fault bf16 cast f16 f32 kernel prange"),
+        "opbook": _words("Fault bf16 cast f16 f32 kernel prange tile tile_dot tile_fma tile_store"),
     },
     _SAFE_BUILT_INS | {"getattr": _getattr},
     _HIDDEN,

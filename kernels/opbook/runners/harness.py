@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opbook.core import watchdog
-from opbook.core.dtypes import bits, is_poison, poisoned
+from opbook.core.dtypes import bits, poisoned
 from opbook.core.errors import Fault
 from opbook.core.messages import Message
 from opbook.devices.cpu.kernel import Kernel
@@ -42,10 +42,12 @@ def run_cases(kernel: Kernel, inputs: list[Any]) -> Iterator[Outcome]:
 
 
 def observe(kernel: Kernel, inputs: Any) -> dict[str, Any]:
+    from opbook.devices.cpu.runtime import largest_allocation
+
     call = Call(inputs)
     with loop_time_limit():
         kernel(*call.arguments)
-    return {"outputs": call.outputs, **call.damage()}
+    return {"outputs": call.outputs, "scratch": largest_allocation(), **call.damage()}
 
 
 def trace(kernel: Kernel, inputs: dict[int, Any]) -> tuple[dict[int, list[Fault]], list[Fault]]:
@@ -119,6 +121,10 @@ class Call:
 
     def damage(self) -> dict[str, list[str]]:
         return {
-            "overrun": [name for name, sides in self._margins.items() if not all(is_poison(s).all() for s in sides)],
+            "overrun": [name for name, sides in self._margins.items() if not all(map(_is_untouched, sides))],
             "modified": [n for n, a in self.input_arrays.items() if (bits(a) != bits(self._originals[n])).any()],
         }
+
+
+def _is_untouched(margin: np.ndarray) -> bool:
+    return bool((bits(margin) == bits(poisoned(margin.shape, margin.dtype))).all())

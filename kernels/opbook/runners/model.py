@@ -27,7 +27,7 @@ MOST_READ = 99  # tokens of a reply
 RULES = Rules(
     "the work is yours to do, and tensors are reached only through ops",
     modules=("safetensors",),
-    names=("_span", "_blocks", "elements"),
+    names=("_span", "_blocks", "elements", "stored_weights"),
 )
 _MOST_CALLS = 400
 

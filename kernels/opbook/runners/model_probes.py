@@ -106,8 +106,8 @@ def sums(ops: Ops, weights: dict[str, Tensor]) -> list[float]:
 
 
 def small_config(**changes: Any) -> Config:
-    sizes = {"layers": 2, "hidden": 20, "inner": 8, "heads": 6, "kv_heads": 2, "head_dim": 4, "vocab": TOY_VOCAB}
-    config = Config(**sizes, context=64, eps=1e-5, theta=1e4, tied=False, eos=(), dtype=f32, biased=())
+    sizes: dict[str, Any] = {"layers": 2, "hidden": 20, "inner": 8, "heads": 6, "kv_heads": 2, "head_dim": 4}
+    config = Config(**sizes, vocab=TOY_VOCAB, context=64, eps=1e-5, theta=1e4, tied=False, eos=(), dtype=f32, biased=())
     return replace(config, **changes)
 
 

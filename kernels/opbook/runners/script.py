@@ -1,6 +1,6 @@
 """The runners of answers in plain Python, whose cases are lines of code."""
 
-import re
+import ast
 from collections.abc import Iterator
 from functools import partial
 from types import ModuleType
@@ -28,21 +28,19 @@ def runtime(request: Request) -> Iterator[Outcome]:
         is_dense.__code__ = (
             lambda _: NotImplemented
         ).__code__  # a model's test of contiguity, which nothing here needs
-    return _run(request, _MACHINE_RULES, runtime_probes, request.parts)
+    return on_scripts(request, request.load(_MACHINE_RULES), runtime_probes, request.parts)
 
 
 def model(request: Request) -> Iterator[Outcome]:
     ops = {"plain_ops": partial(model_probes.numpy_ops, request.parts)}
-    return _run(request, MODEL_RULES, model_probes, request.parts | ops)
+    return on_scripts(request, request.load(MODEL_RULES), model_probes, request.parts | ops)
 
 
 def _not_allowed(*_: Any, **__: Any) -> None:
     raise Fault("forbidden", "as_strided is not allowed here: the strides are yours to work out")
 
 
-def _run(request: Request, rules: Rules, probes: ModuleType, parts: Namespace) -> Iterator[Outcome]:
-    answers = request.load(rules)
-
+def on_scripts(request: Request, answers: Namespace, probes: ModuleType, parts: Namespace) -> Iterator[Outcome]:
     def observe(lines: list[str]) -> Any:
         with time_limit():
             return perform(lines, probes, parts | {name: answers[name] for name in request.names})
@@ -68,7 +66,7 @@ def plain(value: Any) -> Any:
 
 
 def _perform(line: str, scope: Namespace) -> dict[str, Any]:
-    mode = "exec" if re.match(r"[\w., ]+ = ", line) else "eval"
+    mode = "eval" if [type(statement) for statement in ast.parse(line).body] == [ast.Expr] else "exec"
     try:
         return {"value": plain(eval(compile(line, "<string>", mode), scope))}
     except NotImplementedError:

@@ -48,6 +48,17 @@ def wide_heads(rng: Rng, **changes: Any) -> Settings:
     return llama(rng, **heads, attention_bias=True, mlp_bias=True) | changes
 
 
+def qwen3(rng: Rng, **changes: Any) -> Settings:
+    """Each head of q and k is normalised."""
+    return qwen2(rng, model_type="qwen3", head_dim=8, num_hidden_layers=2) | changes
+
+
+def llama3(rng: Rng, **changes: Any) -> Settings:
+    """Scaled RoPE, with pairs that are slowed wholly, in part and not at all."""
+    factors = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 32}
+    return llama(rng, rope_theta=100.0, rope_scaling={"rope_type": "llama3"} | factors) | changes
+
+
 def describe(settings: Settings) -> str:
     c = parse_config(settings)
     sizes = f"hidden={c.hidden} heads={c.heads} kv_heads={c.kv_heads} head_dim={c.head_dim}"

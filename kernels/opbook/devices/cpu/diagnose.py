@@ -19,6 +19,10 @@ _WHOLE_ARRAYS = "16-bit arrays have no arithmetic. Loop over the elements, and r
 
 # The first pattern found in Numba's complaint chooses the advice.
 _ADVICE = [
+    (r"no tile\(", "tile takes two constants from 1 up, whose product is at most 64, or another tile"),
+    (r"no tile_dot\(", "tile_dot takes a tile, and contiguous arrays of the dtypes that help(tile_dot) lists"),
+    (r"no tile_fma\(", "tile_fma takes three tiles of one shape"),
+    (r"no tile_store\(", "tile_store takes a contiguous matrix of f32, a row, a panel and a tile"),
     (
         r"Untyped global name '(?P<name>\w+)'.*function",
         "{name} is a plain Python function. A kernel can call it if it has @kernel",

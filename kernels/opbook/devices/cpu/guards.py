@@ -35,7 +35,7 @@ def _call(builder: Any, name: str, *arguments: Any, result: Any = None) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
-def _fail_if(builder: Any, failed: Any, kind: Kind, site: Any, *details: Any) -> None:
+def fail_if(builder: Any, failed: Any, kind: Kind, site: Any, *details: Any) -> None:
     with cgutils.if_unlikely(builder, failed):
         _call(builder, "opbook_report", kind, site, *(*details, 0, 0, 0)[:3])
         builder.ret(callconv.RETCODE_EXC)
@@ -65,11 +65,11 @@ def _loop_start(builder: Any, *_: Any) -> Any:
 
 def _poll(builder: Any, site: Any, start: Any) -> None:
     """Ends a loop after a fault, or once it has itself run for a whole tick too long. A short loop is not blamed."""
-    _fail_if(builder, builder.icmp_signed(">", _ticks(builder), builder.add(start, I64(1))), Kind.STOPPED, site)
+    fail_if(builder, builder.icmp_signed(">", _ticks(builder), builder.add(start, I64(1))), Kind.STOPPED, site)
 
 
 def _descend(builder: Any, site: Any, _: Any) -> None:
-    _fail_if(builder, cgutils.is_not_null(builder, _call(builder, "opbook_too_deep", result=I64)), Kind.TOO_DEEP, site)
+    fail_if(builder, cgutils.is_not_null(builder, _call(builder, "opbook_too_deep", result=I64)), Kind.TOO_DEEP, site)
     _poll(builder, site, I64(PATIENCE))
 
 
@@ -87,7 +87,7 @@ def _end_prange(builder: Any, *_: Any) -> None:
 
 
 def _read_variable(builder: Any, site: Any, unset_by: Any) -> None:
-    _fail_if(builder, cgutils.is_not_null(builder, unset_by), Kind.UNSET_VARIABLE, site, unset_by)
+    fail_if(builder, cgutils.is_not_null(builder, unset_by), Kind.UNSET_VARIABLE, site, unset_by)
 
 
 loop_start, poll, descend, read_variable = map(_hook, (_loop_start, _poll, _descend, _read_variable))
@@ -148,7 +148,7 @@ def _axes_taken(part: Any) -> int:
 def _check_part(context: Any, builder: Any, site: int, kind: Any, value: Any, axis: int, sizes: list[Any]) -> None:
     if isinstance(kind, types.Integer | types.Boolean):
         index = context.cast(builder, value, kind, types.intp)
-        _fail_if(
+        fail_if(
             builder, builder.icmp_unsigned(">=", index, sizes[axis]), Kind.BAD_INDEX, site, axis, index, sizes[axis]
         )
     elif isinstance(kind, types.Array):
@@ -156,7 +156,7 @@ def _check_part(context: Any, builder: Any, site: int, kind: Any, value: Any, ax
         shape = cgutils.unpack_tuple(builder, array.shape, kind.ndim)
         if kind.dtype == types.boolean:
             for at, length in enumerate(shape, axis):
-                _fail_if(
+                fail_if(
                     builder, builder.icmp_signed("!=", length, sizes[at]), Kind.BAD_MASK, site, at, length, sizes[at]
                 )
             return
@@ -172,7 +172,7 @@ def _check_shape(lower: Any, site: int, result: Any) -> None:
     count = I64(1)
     for size in cgutils.unpack_tuple(builder, context.make_array(kind)(context, builder, value).shape, kind.ndim):
         count, wrapped = cgutils.unpack_tuple(builder, builder.smul_with_overflow(count, size), 2)
-        _fail_if(builder, wrapped, Kind.BAD_SHAPE, site)
+        fail_if(builder, wrapped, Kind.BAD_SHAPE, site)
 
 
 def _check_before(lower: Any, site: int, inst: Any) -> None:

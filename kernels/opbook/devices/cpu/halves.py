@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
 from opbook.core.dtypes import bf16, f16, f32
 from opbook.devices.cpu.guards import shared
+from opbook.devices.cpu.tiles import features
 
 I16, I32, F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
 
@@ -46,7 +46,7 @@ def widen(typing: Any, value: Any) -> Any:
         return None
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _to_f32(context, builder, args[0], value)
+        return to_f32(context, builder, args[0], value)
 
     return types.float32(value), generate
 
@@ -60,7 +60,7 @@ def narrow(typing: Any, like: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if not isinstance(like.dtype, Half) and not isinstance(value, Half):
             return context.cast(builder, args[1], value, like.dtype)
-        return _from_f32(context, builder, _to_f32(context, builder, args[1], value), like.dtype)
+        return _from_f32(context, builder, to_f32(context, builder, args[1], value), like.dtype)
 
     return like.dtype(like, value), generate
 
@@ -73,7 +73,7 @@ def _from_f32(context: Any, builder: Any, wide: Any, kind: Any) -> Any:
         return _round_to_bf16(builder, wide)
     if kind != F16:
         return context.cast(builder, wide, types.float32, kind)
-    if _converts_f16():
+    if converts_f16():
         return builder.bitcast(builder.fptrunc(wide, ir.HalfType()), I16)
     return context.compile_internal(builder, _search_f16, types.uint16(types.float32), [wide])
 
@@ -84,15 +84,15 @@ def _by_format(builder: Any, for_f32: Any, for_f16: Any, for_bf16: Any) -> Any:
     return builder.select(is_f32, for_f32, builder.select(is_f16, for_f16, for_bf16))
 
 
-def _to_f32(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def to_f32(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind == ANY_FORMAT:
-        halves = [_to_f32(context, builder, builder.trunc(value, I16), half) for half in (F16, BF16)]
+        halves = [to_f32(context, builder, builder.trunc(value, I16), half) for half in (F16, BF16)]
         return _by_format(builder, builder.bitcast(value, F32), *halves)
     if kind == BF16:
         return builder.bitcast(builder.shl(builder.zext(value, I32), I32(16)), F32)
     if kind != F16:
         return context.cast(builder, value, kind, types.float32)
-    if _converts_f16():
+    if converts_f16():
         return builder.fpext(builder.bitcast(value, ir.HalfType()), F32)
     return context.compile_internal(builder, _look_up_f16, types.float32(types.uint16), [value])
 
@@ -104,10 +104,9 @@ def _round_to_bf16(builder: Any, wide: Any) -> Any:
     return builder.select(builder.fcmp_unordered("uno", wide, wide), I16(0x7FC0), builder.trunc(rounded, I16))
 
 
-def _converts_f16() -> bool:
+def converts_f16() -> bool:
     """Without the instruction, LLVM would call a routine that Numba does not link, and abort."""
-    features = cpu_target.target_context.codegen().magic_tuple()[2]
-    return "+f16c" in features or platform.machine().lower() in ("arm64", "aarch64")
+    return "f16c" in features() or platform.machine().lower() in ("arm64", "aarch64")
 
 
 _F16_VALUES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)

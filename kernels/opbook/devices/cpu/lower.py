@@ -11,11 +11,12 @@ import numpy as np
 from opbook.core.dtypes import DType, cast, f32
 from opbook.core.messages import Message
 from opbook.core.source import Rewriter, Site, Source
-from opbook.devices.cpu import guards, sharing
+from opbook.devices.cpu import guards, sharing, tiles
 from opbook.devices.cpu.definition import Definition, as_helper, is_prange
 from opbook.devices.cpu.exp import exp
 from opbook.devices.cpu.guards import FAST, SANITIZED
 from opbook.devices.cpu.halves import narrow, widen
+from opbook.devices.cpu.tile_code import TILE_OPERATIONS
 
 # By identity, since a global may be unhashable.
 COMPILED_AS = {id(f32): widen, id(cast): narrow, id(math.exp): exp}
@@ -70,6 +71,12 @@ class Lowering(Rewriter):
         callee = self.resolve(node.func)
         if id(callee) in COMPILED_AS:
             node.func = self.provide(ast.unparse(node.func), COMPILED_AS[id(callee)])
+        elif id(callee) in TILE_OPERATIONS:
+            if callee is tiles.tile and len(node.args) == 1:
+                node.args.append(ast.copy_location(ast.Constant(None), node))
+            sites: Any = tuple(argument.lineno for argument in node.args)
+            node.args.append(ast.Constant(None if self.build == FAST else sites))
+            node.func = self.provide(ast.unparse(node.func), TILE_OPERATIONS[id(callee)])
         elif isinstance(callee, DType):
             message = Message("in a kernel, round to {dtype} with cast(array, value)", dtype=callee.name)
             raise self.site(node).fault("compile", message)

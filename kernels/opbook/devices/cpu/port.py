@@ -9,18 +9,20 @@ import numpy as np
 from opbook.core.dtypes import DTYPES
 from opbook.core.errors import Fault
 from opbook.devices.cpu.kernel import Kernel, as_kernel
-from opbook.ops.plain import PLAIN
+from opbook.ops.plain import PLAIN, PLAIN_FOR_SERVING, SERVING_KERNELS
 from opbook.ops.port import Launcher, Port
 
 # Starting the threads takes some microseconds, which is more than a small call has to gain from them.
 _SHARED_FROM = 1 << 15  # elements of the output
-_ALWAYS_SHARED = ("linear", "self_attention", "argmax")  # which read far more than they write
+_ALWAYS_SHARED = ("linear", "self_attention", "argmax", *SERVING_KERNELS)  # which read far more than they write
 
 
-def cpu_port(kernels: Mapping[str, Any], checked: bool = False) -> Port:
-    """An operator that is not among `kernels` runs in NumPy."""
-    launchers = {op: _plain(function) for op, function in PLAIN.items()}
-    for op in launchers.keys() & kernels.keys():
+def cpu_port(kernels: Mapping[str, Any], checked: bool = False, plain: Mapping[str, Any] = PLAIN) -> Port:
+    """An operator that is not among `kernels` runs in NumPy, as `plain` has it."""
+    if any(op in kernels or op in plain for op in SERVING_KERNELS):
+        plain = {**plain, **PLAIN_FOR_SERVING}
+    launchers = {op: _plain(function) for op, function in plain.items()}
+    for op in {*PLAIN, *SERVING_KERNELS} & kernels.keys():
         if (kernel := as_kernel(kernels[op])) is None:
             raise Fault("forbidden", f"{op} must be a kernel: put @kernel above its def")
         launchers[op] = _compiled(op, kernel, checked)

@@ -5,6 +5,7 @@
 @opbook_stop = global i64 0  ; counts up once the call should end, and is 2**40 after a fault
 @opbook_format = global i64 0  ; of the values that are stored in any format
 @opbook_room = global i64 0  ; the most bytes in one allocation
+@opbook_largest = global i64 0  ; the most bytes that one has asked for
 @opbook_stack_room = global i64 0
 @opbook_stack_key = global ptr null  ; of the highest stack address that each thread has shown
 
@@ -45,6 +46,7 @@ define i64 @opbook_too_deep() {
 
 ; The size to ask malloc for: the one given, or one that is sure to be refused.
 define i64 @opbook_limit(i64 %size, i64 %rooms) {
+  atomicrmw umax ptr @opbook_largest, i64 %size monotonic
   %room = load i64, ptr @opbook_room
   %most = mul i64 %room, %rooms
   %fits = icmp ule i64 %size, %most

@@ -43,6 +43,7 @@ class Kind(IntEnum):
     BAD_INDEX = auto()
     BAD_MASK = auto()
     BAD_SHAPE = auto()
+    BAD_STEP = auto()
     TOO_DEEP = auto()
     STOPPED = auto()
 
@@ -77,6 +78,11 @@ def variable(name: str, length: int = 1) -> np.ndarray:
     return np.ctypeslib.as_array((ctypes.c_int64 * length).from_address(load().get_global_value_address(name)))
 
 
+def largest_allocation() -> int:
+    """In bytes, of the latest call of a checked build."""
+    return int(variable("opbook_largest")[0])
+
+
 @cache
 def _monitor() -> Monitor:
     return Monitor(variable("opbook_stop"))
@@ -89,7 +95,7 @@ def raising_faults(sites: Sequence[Site], args: Sequence[Any], seconds: float | 
     noted, raised, error = variable("opbook_fault", 5), variable("opbook_raised"), None
     with _one_call:
         noted[0] = raised[0] = variable("opbook_loop")[0] = 0
-        variable("opbook_room")[0] = room
+        variable("opbook_room")[0], variable("opbook_largest")[0] = room, 0
         with _monitor().watching(seconds, room) as call:
             try:
                 yield
@@ -120,6 +126,9 @@ def _fault(kind: Kind, site: Site, details: list[int], sites: Sequence[Site], ex
             return site.fault("out-of-bounds", Message(template, axis=a, mask=b, size=c, array=site.expression))
         case Kind.BAD_SHAPE:
             return site.fault("out-of-bounds", "this shape has more elements than the array")
+        case Kind.BAD_STEP:
+            template = "axis {axis} of {array} has length {size}, but for tile_dot it must have {wanted}"
+            return site.fault("out-of-bounds", Message(template, axis=a, wanted=b, size=c, array=site.expression))
         case Kind.TOO_DEEP:
             return site.fault("exception", "this recursion goes too deep. Does every call get nearer to the end?")
         case Kind.STOPPED:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from opbook.inference.checkpoints.config import Config, read_config
 from opbook.inference.checkpoints.hub import find_folder
-from opbook.inference.checkpoints.weights import verify_weights
+from opbook.inference.checkpoints.weights import StoredWeights, verify_weights
 
 
 @dataclass(frozen=True)
@@ -14,9 +14,17 @@ class Checkpoint:
     config: Config
 
 
-def open_checkpoint(name: str | Path) -> Checkpoint:
-    """A folder, or a Hub id to download. Raises CheckpointError unless the model is whole and can be run exactly."""
-    folder = find_folder(name)
-    config = read_config(folder)
+def open_checkpoint(name: str | Path, *, extended: bool = False) -> Checkpoint:
+    """A folder, or a Hub id to download. Raises CheckpointError unless the model is whole and can be run exactly.
+
+    `extended` says that the caller's layer heeds `config.qk_norm` and `config.slowdowns`.
+    """
+    folder = find_folder(name, extended)
+    config = read_config(folder, extended)
     verify_weights(folder, config)
     return Checkpoint(folder, config)
+
+
+def stored_weights(checkpoint: Checkpoint) -> StoredWeights:
+    """A mapping from names to NumPy arrays, each of which is read when it is asked for."""
+    return StoredWeights(checkpoint.folder)

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from opbook.core.dtypes import DType, bf16, f16, f32
 from opbook.core.errors import CheckpointError
 
 Settings = dict[str, Any]
 
 _MOST_JSON_BYTES = 16 << 20
-_ARCHITECTURES = {"llama": "LlamaForCausalLM", "qwen2": "Qwen2ForCausalLM"}
+_LONGEST_HEAD = 1 << 16
+_ARCHITECTURES = {"llama": "LlamaForCausalLM", "qwen2": "Qwen2ForCausalLM", "qwen3": "Qwen3ForCausalLM"}
 # What transformers assumes for a setting that the file leaves out.
 _DEFAULTS: dict[str, Settings] = {
     "llama": {"max_position_embeddings": 2048, "rms_norm_eps": 1e-6, "eos_token_id": 2},
@@ -26,6 +29,7 @@ _DEFAULTS: dict[str, Settings] = {
         "max_window_layers": 28,
     },
 }
+_DEFAULTS["qwen3"] = _DEFAULTS["qwen2"] | {"head_dim": 128}
 
 ATTENTION = ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.o_proj")
 MLP = ("mlp.gate_proj", "mlp.up_proj", "mlp.down_proj")
@@ -49,6 +53,9 @@ class Config:
     eos: tuple[int, ...]  # any of these ends a text
     dtype: DType  # the one that it was published in
     biased: tuple[str, ...] = field(default=(), repr=False)  # the projections that have a bias
+    # These two are beyond the layer of `3-inference`.
+    qk_norm: bool = field(default=False, repr=False)  # whether each head of q and k is normalised, as in Qwen3
+    slowdowns: tuple[float, ...] = field(default=(), repr=False)  # for scaled RoPE, what each rate is divided by
 
 
 def read_json(path: Path) -> Settings:
@@ -65,18 +72,25 @@ def read_json(path: Path) -> Settings:
     return settings
 
 
-def read_config(folder: Path) -> Config:
+def read_config(folder: Path, extended: bool = False) -> Config:
     settings = read_json(folder / "config.json")
     path = folder / "generation_config.json"
     if path.exists() and (eos := read_json(path).get("eos_token_id")) is not None:
         settings["eos_token_id"] = eos
-    return parse_config(settings)
+    config = parse_config(settings)
+    if not extended and (config.qk_norm or config.slowdowns):
+        feature = "normalises each head, as Qwen3 does" if config.qk_norm else "uses scaled RoPE (llama3)"
+        raise CheckpointError(
+            f"This model {feature}, which the layer of 3-inference does not. `opbook chat`, `opbook serve` and the "
+            "layer of 8-serving run it on the CPU: for that layer, open it with extended=True."
+        )
+    return config
 
 
 def parse_config(settings: Settings) -> Config:
     family = str(settings.get("model_type"))
     if family not in _ARCHITECTURES:
-        raise CheckpointError(f"The architecture {family!r} is not supported. opbook runs llama and qwen2.")
+        raise CheckpointError(f"The architecture {family!r} is not supported. opbook runs llama, qwen2 and qwen3.")
     settings = _DEFAULTS[family] | settings
     try:
         config = _sizes(family, settings)
@@ -113,23 +127,50 @@ def _sizes(family: str, settings: Settings) -> Config:
     published = settings.get("dtype") or settings.get("torch_dtype")
     biased: tuple[str, ...] = ATTENTION[:3]
     if family != "qwen2":
-        biased = (ATTENTION if flag("attention_bias") else ()) + (MLP if flag("mlp_bias") else ())
+        biased = (ATTENTION if flag("attention_bias") else ()) + (MLP if family == "llama" and flag("mlp_bias") else ())
+    head_dim, rope = number("head_dim", fallback=hidden // heads), _rope(settings)
+    theta, context = float(number("rope_theta", int | float, old_theta, rope)), number("max_position_embeddings")
+    slowdowns: tuple[float, ...] = ()
+    if _rope_type(settings) == "llama3":
+        factor, low, high = (
+            number(f"{key}factor", int | float, within=rope) for key in ("", "low_freq_", "high_freq_")
+        )
+        key = "original_max_position_embeddings"
+        trained = number(key, fallback=context, within=settings if settings.get(key) else rope)
+        slowdowns = _llama3_slowdowns(head_dim, theta, factor, low, high, trained)
     return Config(
         layers=number("num_hidden_layers"),
         hidden=hidden,
         inner=number("intermediate_size"),
         heads=heads,
         kv_heads=number("num_key_value_heads", fallback=heads),
-        head_dim=number("head_dim", fallback=hidden // heads),
+        head_dim=head_dim,
         vocab=number("vocab_size"),
-        context=number("max_position_embeddings"),
+        context=context,
         eps=float(number("rms_norm_eps", int | float)),
-        theta=float(number("rope_theta", int | float, old_theta, _rope(settings))),
+        theta=theta,
         tied=flag("tie_word_embeddings"),
         eos=tuple(eos),
         dtype={"float16": f16, "bfloat16": bf16}.get(str(published), f32),
         biased=biased,
+        qk_norm=family == "qwen3",
+        slowdowns=slowdowns,
     )
+
+
+def _llama3_slowdowns(d: int, theta: float, factor: float, low: float, high: float, trained: int) -> tuple[float, ...]:
+    """A pair that turned under `low` times in the context of training is slowed, and one over `high` is not."""
+    if high <= low:
+        raise CheckpointError("In config.json, high_freq_factor must be above low_freq_factor.")
+    if d > _LONGEST_HEAD:
+        raise CheckpointError(f"In config.json, heads have length {d}. The most is {_LONGEST_HEAD}.")
+    turns = trained * theta ** (-np.arange(0, d, 2) / d) / math.tau
+    kept = np.clip((turns - low) / (high - low), 0, 1)
+    return tuple((1 / (kept + (1 - kept) / factor)).tolist())
+
+
+def _rope_type(settings: Settings) -> str:
+    return str(_rope(settings).get("rope_type", _rope(settings).get("type", "default")))
 
 
 def _rope(settings: Settings) -> Settings:
@@ -147,7 +188,7 @@ def _unsupported(family: str, settings: Settings, config: Config) -> Iterator[st
         yield f"the activation {activation!r}"
 
     rope = _rope(settings)
-    if (kind := rope.get("rope_type", rope.get("type", "default"))) != "default" or rope.get("factor", 1) != 1:
+    if (kind := _rope_type(settings)) != "llama3" and (kind != "default" or rope.get("factor", 1) != 1):
         yield f"scaled RoPE ({'a factor' if kind == 'default' else kind})"
     if any(isinstance(value, dict) for value in rope.values()):
         yield "RoPE settings for each kind of layer"

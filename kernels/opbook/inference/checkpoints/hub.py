@@ -23,7 +23,7 @@ _WANTED = [
 ]
 
 
-def find_folder(name: str | Path) -> Path:
+def find_folder(name: str | Path, extended: bool = False) -> Path:
     """A folder that exists comes before the Hub id of the same name."""
     path = Path(name).expanduser()
     if not str(name).strip():
@@ -41,13 +41,13 @@ def find_folder(name: str | Path) -> Path:
     # A whole copy is used as it is, with no wait for the network.
     with contextlib.suppress(CheckpointError, OSError, ValueError):
         folder = Path(hub.hf_hub_download(name, "config.json", local_files_only=True)).parent
-        verify_weights(folder, read_config(folder))
+        verify_weights(folder, read_config(folder, extended=True))
         if (folder / "tokenizer.json").exists():
             return folder
     with _downloading(name):
         # File by file, as transformers does: snapshot_download asks for a commit, which a mirror may not hold.
         folder = Path(hub.hf_hub_download(name, "config.json")).parent
-    read_config(folder)  # an unsupported model is refused before its gigabytes are fetched
+    read_config(folder, extended)  # an unsupported model is refused before its gigabytes are fetched
     with _downloading(name):
         files = hub.list_repo_files(name)
         for pattern in _WANTED:

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -45,37 +46,73 @@ class Tokenizer:
     def has_chat_template(self) -> bool:
         return bool(self._template)
 
+    @cached_property
+    def longest_token(self) -> int:
+        """In characters, at the most."""
+        return max(map(len, self._tokenizer.get_vocab()))
+
     def encode(self, text: str) -> list[int]:
         """Text for the model to continue."""
-        return self._tokenizer.encode(text).ids
+        return self._encode(text, add_special_tokens=True)
 
     def encode_chat(self, turns: Sequence[str]) -> list[int]:
         """The user's and the model's turns in alternation, the user's first and last, laid out for an answer."""
-        messages = [{"role": ("user", "assistant")[n % 2], "content": turn} for n, turn in enumerate(turns)]
+        return self.encode_messages([{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(turns)])
+
+    def encode_messages(self, messages: Sequence[Mapping[str, str]]) -> list[int]:
+        """The same for messages that each have a `role` and a `content`."""
         if not self._template:
             raise CheckpointError(f"{self._folder} has no chat template.")
+        variables = {"messages": messages, "add_generation_prompt": True, "tools": None, "documents": None}
         try:
-            text = _render(self._template, messages=messages, add_generation_prompt=True, **self._markers)
+            text = _compiled(self._template).render(variables | self._markers)
         except Exception as error:  # a template is a program, and may raise anything
-            raise CheckpointError(f"The chat template in {self._folder} cannot be applied: {error}") from None
-        return self._tokenizer.encode(text, add_special_tokens=False).ids
+            raise CheckpointError(f"The chat template in {self._folder} cannot be applied: {error}") from error
+        return self._encode(text, add_special_tokens=False)
+
+    def _encode(self, text: str, add_special_tokens: bool) -> list[int]:
+        # Unlike `encode`, this lets other threads run.
+        return self._tokenizer.encode_batch([text], add_special_tokens=add_special_tokens)[0].ids
 
     def decode(self, tokens: Sequence[int], *, special: bool = False) -> str:
         """With `special`, markers such as the end of a turn are kept."""
         return self._tokenizer.decode(list(tokens), skip_special_tokens=not special)
 
+    def detokenizer(self, continuing: bool = False) -> "Detokenizer":
+        """Some tokenizers drop the space at the start of a text. One that is `continuing` a prompt keeps it."""
+        detokenizer = Detokenizer(self._tokenizer)
+        for token in self._encode("a", add_special_tokens=False) if continuing else ():
+            detokenizer.add(token)
+        return detokenizer
+
     def stream(self, tokens: Iterable[int]) -> Iterator[str]:
         """The text in pieces, as the tokens come. A character that spans several tokens waits for the last of them."""
+        detokenizer = self.detokenizer()
+        yield from filter(None, map(detokenizer.add, tokens))
+        if rest := detokenizer.rest():
+            yield rest
+
+
+class Detokenizer:
+    """Turns tokens into text, one at a time."""
+
+    def __init__(self, tokenizer: Any) -> None:
         from tokenizers.decoders import DecodeStream
 
-        decoder, seen, shown = DecodeStream(skip_special_tokens=True), [], 0
-        for token in tokens:
-            seen.append(token)
-            if piece := decoder.step(self._tokenizer, token):
-                shown += len(piece)
-                yield piece
-        if rest := self.decode(seen)[shown:]:  # it ended in the middle of a character
-            yield rest
+        self._tokenizer, self._decoder = tokenizer, DecodeStream(skip_special_tokens=True)
+        self._seen: list[int] = []
+        self._shown = 0
+
+    def add(self, token: int) -> str:
+        """The whole characters that this token completes."""
+        self._seen.append(token)
+        piece = self._decoder.step(self._tokenizer, token) or ""
+        self._shown += len(piece)
+        return piece
+
+    def rest(self) -> str:
+        """What is left if the tokens end in the middle of a character."""
+        return self._tokenizer.decode(self._seen)[self._shown :]
 
 
 def _read(path: Path) -> str:
@@ -86,7 +123,8 @@ def _content(token: Any) -> Any:
     return token.get("content") if isinstance(token, dict) else token
 
 
-def _render(template: str, **variables: Any) -> str:
+@cache
+def _compiled(template: str) -> Any:
     """In Jinja's sandbox, with the settings and the functions that transformers gives a template."""
     from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -95,7 +133,7 @@ def _render(template: str, **variables: Any) -> str:
 
     jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
     jinja.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False} | options)
-    jinja.globals |= {"raise_exception": refuse, "strftime_now": datetime.now().strftime}
+    jinja.globals |= {"raise_exception": refuse, "strftime_now": lambda form: datetime.now().strftime(form)}
     # A `generation` block only marks text for training.
     template = re.sub(r"(\{%[-+]?\s*(?:end)?)generation(?=\s*[-+]?%\})", r"\1with", template)
-    return jinja.from_string(template).render(tools=None, documents=None, **variables)
+    return jinja.from_string(template)

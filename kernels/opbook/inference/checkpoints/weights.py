@@ -1,7 +1,9 @@
-"""Checks, by their headers, that a folder's safetensors files hold just the weights that its config calls for."""
+"""A folder's safetensors files, which must hold just the weights that its config calls for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+import numpy as np
 
 from opbook.core.errors import CheckpointError
 from opbook.core.tensor import Shape
@@ -20,6 +22,8 @@ def weight_shapes(config: Config) -> Iterator[tuple[str, Shape]]:
     for layer in range(config.layers):
         for norm in ("input_layernorm", "post_attention_layernorm"):
             yield f"model.layers.{layer}.{norm}.weight", (hidden,)
+        for norm in ("q_norm", "k_norm") if config.qk_norm else ():
+            yield f"model.layers.{layer}.self_attn.{norm}.weight", (config.head_dim,)
         for name, shape in zip(ATTENTION + MLP, matrices, strict=True):
             yield f"model.layers.{layer}.{name}.weight", shape
             if name in config.biased:
@@ -54,6 +58,27 @@ def verify_weights(folder: Path, config: Config) -> None:
     # Early Llama files also saved RoPE's rates, which follow from theta.
     if extra := [name for name in stored if not name.endswith("rotary_emb.inv_freq")]:
         raise CheckpointError(f"The weights in {folder} include {extra[0]}, for which config.json has no place.")
+
+
+class StoredWeights(Mapping[str, np.ndarray]):
+    """Nothing is kept, so that a model can be converted without being in memory twice."""
+
+    def __init__(self, folder: Path) -> None:
+        self._places = {name: (path, name) for path in weight_files(folder) for name, _ in _header(path)}
+        self._places.setdefault(HEAD, self._places[EMBEDDING])
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        from safetensors import safe_open
+
+        path, stored_as = self._places[name]
+        with safe_open(path, "numpy") as file:
+            return file.get_tensor(stored_as)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
 
 
 def _header(path: Path) -> list[tuple[str, Shape]]:

@@ -1,0 +1,49 @@
+"""Several simulated devices, and the links between them."""
+
+import contextlib
+from collections.abc import Sequence
+from functools import partial
+
+from opbook.core.errors import Fault
+from opbook.core.messages import Message
+from opbook.core.tensor import Tensor
+from opbook.inference.memory import is_dense
+from opbook.inference.ops import Call, Ops
+
+
+class Group:
+    """`devices` holds each one's `Ops`, which from now on refuses another's tensors. `sent` counts each one's bytes."""
+
+    def __init__(self, devices: Sequence[Ops]) -> None:
+        if len({id(ops) for ops in devices}) != len(devices) or len({ops.dtype for ops in devices}) != 1:
+            raise ValueError("a group takes one or more Ops of one dtype, each from its own call of make_ops")
+        self.devices, self.sent = list(devices), [0] * len(devices)
+        self._listening = contextlib.ExitStack()
+        for rank, ops in enumerate(devices):
+            self._listening.enter_context(ops.listening(partial(self._refuse_strangers, rank)))
+
+    def rank_of(self, t: Tensor) -> int:
+        """The number of the device that a tensor is on."""
+        pool = getattr(getattr(t, "storage", None), "pool", None)
+        for rank, ops in enumerate(self.devices):
+            if pool is ops.allocator:
+                return rank
+        raise TypeError(f"this {type(t).__name__} is not a tensor on one of the group's devices")
+
+    def send(self, t: Tensor, to: int) -> Tensor:
+        """A copy of a contiguous tensor, on device `to`."""
+        source = self.rank_of(t)
+        if not 0 <= to < len(self.devices):
+            raise ValueError(f"send: there is no device {to}. They are 0 to {len(self.devices) - 1}")
+        if not is_dense(t):
+            raise ValueError(f"send: t must be contiguous, but is {t}")
+        memory = self.devices[to].memory
+        memory.write(copy := memory.empty(t.shape, t.dtype), self.devices[source].memory.read(t))
+        self.sent[source] += t.numel * t.dtype.itemsize if to != source else 0
+        return copy
+
+    def _refuse_strangers(self, rank: int, call: Call) -> None:
+        for t in call.arguments:
+            if isinstance(t, Tensor) and (owner := self.rank_of(t)) != rank:
+                template = "device {rank} was given a tensor that is on device {owner}. group.send copies one across"
+                raise Fault("device-memory", Message(template, rank=rank, owner=owner))
