@@ -12,7 +12,7 @@ from opgrader.errors import UsageError, unknown
 from opgrader.judging.spec import Task
 from opgrader.notebooks import lessons
 from opgrader.notebooks.files import FORMAT
-from opgrader.tasks import ascend, bang, cuda, model, ops, own, runtime, sparse
+from opgrader.tasks import ascend, bang, cuda, model, ops, own, runtime, serve, sparse
 
 ASSIGNMENTS: dict[str, tuple[Task, ...]] = {
     "1-runtime": runtime.TASKS,
@@ -22,6 +22,7 @@ ASSIGNMENTS: dict[str, tuple[Task, ...]] = {
     "5-port-ascend": ascend.TASKS,
     "6-port-sparse": sparse.TASKS,
     "7-port-bang": bang.TASKS,
+    "8-serving": serve.TASKS,
 }
 TASKS = {task.id: task for tasks in ASSIGNMENTS.values() for task in tasks}
 
@@ -35,6 +36,7 @@ SUMMARIES = {
     "5-port-ascend": ("tiled vector kernels, in Ascend C", COMPILER),
     "6-port-sparse": ("a library's sparse products, in Ascend C", COMPILER),
     "7-port-bang": ("two kernels for one more chip, in BANG C", COMPILER),
+    "8-serving": ("quantisation, paging and batching, in a serving engine", "a 270 MB download"),
 }
 
 

@@ -13,10 +13,12 @@ from answers import (
     ops_wrong,
     runtime_right,
     runtime_wrong,
+    serve_right,
+    serve_wrong,
     sparse_wrong,
 )
 
-RIGHT = [answer for each in (runtime_right, ops_right, model_right, cpp_right) for answer in each.ANSWERS]
+RIGHT = [answer for each in (runtime_right, ops_right, model_right, cpp_right, serve_right) for answer in each.ANSWERS]
 RIGHT += at_the_edges.RIGHT
 WRONG = [
     answer
@@ -29,6 +31,7 @@ WRONG = [
         sparse_wrong,
         bang_wrong,
         cpp_forbidden,
+        serve_wrong,
     )
     for answer in each.ANSWERS
 ]

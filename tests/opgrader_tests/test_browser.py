@@ -25,6 +25,9 @@ def swiglu(out, gate, up):
         for j in range(out.shape[1]):
             g = f32(gate[i, j])
             out[i, j] = cast(out, f32(up[i, j]) * g / (1 + math.exp(-g)))"""
+# A line of progress may come and go between two looks at the page.
+WATCH = """text => new MutationObserver(() => window.wasShown ||= document.body.textContent.includes(text))
+    .observe(document.body, {subtree: true, childList: true})"""
 
 
 @pytest.mark.exhaustive
@@ -39,9 +42,10 @@ def test_a_student_fails_a_check_reads_why_mends_it_and_validates(tmp_path, tmp_
         expect(lab.run("ops-swiglu-check")).to_contain_text("UNANSWERED")
 
         lab.run("ops-swiglu", edit(SWIGLU, " * g /", " /"))
+        lab.page.evaluate(WATCH, "Checking ops.swiglu: compiling swiglu")
         report = lab.run("ops-swiglu-check")
-        expect(report).to_contain_text("Checking ops.swiglu: compiling swiglu")
         expect(report).to_contain_text("Likely cause: the factor gate is missing")
+        assert lab.page.evaluate("window.wasShown")
         expect(report).not_to_contain_text("Checking")
 
         lab.run("ops-swiglu", SWIGLU)

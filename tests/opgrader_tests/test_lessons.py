@@ -28,6 +28,8 @@ STORED = {
     "6-port-sparse": "setup host-header spmv-header tiling-header kernel-header sparse-library-check sparse-: host "
     "spmv_simd spmv_regbase spmv_simt spmm balance",
     "7-port-bang": "setup tiles-header bang-: add rms_norm",
+    "8-serving": "setup layer upload-weights sample tuned-product tuned-attention tuned-model serve-: quantize linear "
+    "blocks attention forward schedule prefix speculate parallel engine",
 }
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from opgrader.judging.spec import Case, Spec
 Rng = np.random.Generator
 # A mapping chooses by what went wrong: an exception's name, a message's id, or a pattern in a library's own error.
 # Its key "" stands for any wrong answer that is not a crash.
-Cause = Text | Mapping[str | re.Pattern[str], Text]
+Cause = Text | Mapping[Any, Text]
 
 _ANY: Any = object()
 _LINES_SHOWN = 12
@@ -53,6 +53,7 @@ class Step:
     cause: Cause
     kind: str = "wrong-value"
     sent: str = ""  # what the runner gets in place of `code`, if that shows the right answer
+    mistakes: Mapping[Text, Any] = field(default_factory=dict)  # by its cause, what each known mistake gives
 
 
 class Script:
@@ -68,8 +69,16 @@ class Script:
     def do_unseen(self, code: str, sent: str) -> None:
         self.steps.append(Step(code, _ANY, "", sent=sent))
 
-    def expect(self, code: str, value: Any, cause: Text = "", kind: str = "wrong-value") -> None:
-        self.steps.append(Step(code, value if isinstance(value, Near) else plain(value), cause, kind))
+    def expect(
+        self,
+        code: str,
+        value: Any,
+        cause: Text = "",
+        kind: str = "wrong-value",
+        mistakes: Mapping[Any, Any] | None = None,
+    ) -> None:
+        expected = value if isinstance(value, Near) else plain(value)
+        self.steps.append(Step(code, expected, cause, kind, mistakes=mistakes or {}))
 
     def refuse(
         self,
@@ -113,9 +122,20 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
             slip &= not isinstance(step.expected, Raises) or bool(raised & {"NameError", "AttributeError", "Fault"})
             kind = "wrong-value" if found.kind == "exception" and not slip else found.kind
             keys = raised if slip else {"", *raised, problem.id, id_of(found.text)}
-            causes = tuple(_causes(step.cause, keys, seen.get("text", "")))
+            causes = tuple(_known_mistakes(step, seen))[:1] or tuple(_causes(step.cause, keys, seen.get("text", "")))
             yield replace(found, kind=kind, text=problem, causes=causes, script=tuple(shown))
             return
+
+
+def _known_mistakes(step: Step, seen: dict[str, Any]) -> Iterator[Text]:
+    for cause, wrong in step.mistakes.items() if "value" in seen else ():
+        got = (
+            Near(wrong, step.expected.error).snapped(seen["value"])
+            if isinstance(step.expected, Near)
+            else seen["value"]
+        )
+        if got == plain(wrong):
+            yield cause
 
 
 def _causes(cause: Cause, keys: set[str], error_text: str) -> Iterator[Text]:

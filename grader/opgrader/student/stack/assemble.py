@@ -13,7 +13,7 @@ from opbook.devices.cpu.port import cpu_port
 from opbook.devices.cuda.port import cuda_port
 from opbook.inference.ops import Ops
 from opbook.native.cell import Cells
-from opbook.ops.plain import PLAIN
+from opbook.ops.plain import PLAIN, SERVING_KERNELS
 from opbook.runners.program import Namespace
 from opgrader.catalog import choose_device, find_assignment, find_device, model_on
 from opgrader.errors import UsageError, unknown
@@ -39,8 +39,8 @@ def make_ops(
     """
     if dtype not in DTYPES.values():
         raise unknown("dtype", str(dtype), DTYPES)
-    if strangers := kernels.keys() - PLAIN.keys():
-        raise unknown("operator", min(strangers), PLAIN)
+    if strangers := kernels.keys() - (known := {*PLAIN, *SERVING_KERNELS}):
+        raise unknown("operator", min(strangers), sorted(known))
     on_cpu = find_device(device) == "cpu"
     if cells if on_cpu else kernels:
         raise UsageError("Python kernels are for the device cpu, and cells for a C++ device, such as nvidia-sim.")
@@ -57,7 +57,7 @@ def make_ops(
 
     runtime = answers_in(RUNTIME, PARTS)
     if on_cpu:
-        ops = ops_from(runtime, answers_in(OPS, [t for t in PARTS if t.names[0] not in kernels]) | kernels, dtype)
+        ops = ops_from(runtime, answers_in(OPS, [t for t in PARTS if t.names[0] not in kernels]), dtype, **kernels)
     else:
         (assignment, ported), answers = model_on(find_device(device)), Answers()
         if cells is not None and ported.language:
@@ -79,8 +79,9 @@ def load_stage(assignment: str, workbook: str | Path | None = None) -> SimpleNam
     return SimpleNamespace(**{name: value for name, value in names.items() if name.isidentifier() and name[0] != "_"})
 
 
-def ops_from(runtime: Mapping[str, Any], kernels: Mapping[str, Any], dtype: DType) -> Ops:
-    return Ops(runtime, cpu_port({op: kernels[op] for op in PLAIN}), dtype)
+def ops_from(runtime: Mapping[str, Any], answers: Mapping[str, Any], dtype: DType, **kernels: Any) -> Ops:
+    """On the CPU, from the answers to `2-ops` and any other `kernels`."""
+    return Ops(runtime, cpu_port({op: answers[op] for op in PLAIN if op not in kernels} | kernels), dtype)
 
 
 def ported_ops(runtime: Mapping[str, Any], answers: Answers, dtype: DType, device: str) -> Ops:

@@ -122,7 +122,9 @@ class Exact:
         # No module gives these two. They serve only to say where an answer goes wrong.
         for layer, name in product(range(self.config.layers), "qk"):
             heads = values[layer, f"self_attn.{name}_proj"].reshape(len(pos), -1, self.config.head_dim)
-            values[layer, name] = store(plain.rope(heads, pos, self.config.theta)).reshape(len(pos), -1)
+            values[layer, name] = store(plain.rope(heads, pos, self.config.theta, self.config.slowdowns)).reshape(
+                len(pos), -1
+            )
         return values
 
 

@@ -17,7 +17,7 @@ from opgrader.notebooks import lessons
 from opgrader.teaching.course import settings
 from opgrader.teaching.course.converters import convert
 from opgrader.teaching.course.privacy import SECRET
-from opgrader.teaching.course.releasing import use_own_steps
+from opgrader.teaching.course.releasing import RecordCells, use_own_steps
 
 CONFIG_FILE = "nbgrader_config.py"
 CONFIG = """\
@@ -67,6 +67,7 @@ def _release(root: Path, no_database: bool) -> None:
         nbformat.write(catalog.solved(assignment), path)
     config = Config({"SaveCells": {"enabled": not no_database}})
     use_own_steps(config)
+    config.GenerateAssignment.preprocessors.remove(RecordCells)  # these are the lessons that it would compare with
     convert(GenerateAssignment, root, config, [(".", name) for name in ASSIGNMENTS], no_database=no_database)
 
 
