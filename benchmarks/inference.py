@@ -1,4 +1,4 @@
-"""Decode and prefill beside transformers, the memory limit and, where it is installed, llama.cpp."""
+"""Decode and prefill in each weight format, beside llama.cpp where that is installed, and the memory's limit."""
 
 import argparse
 import collections
@@ -13,111 +13,91 @@ from importlib.util import find_spec
 from typing import Any
 
 import numba
-from peers import Engine, LlamaCpp, Opbook, Transformers
-from rich.console import Console
-from rich.table import Table
+from peers import TEXTS, Engine, LlamaCpp, Opbook, Transformers
 
-from opbook import Checkpoint, DType, Tokenizer, open_checkpoint
+from opbook import Checkpoint, Tokenizer, open_checkpoint
 from opbook.core.dtypes import DTYPES
 from opbook.inference.checkpoints.weights import EMBEDDING, weight_shapes
 from opbook.inference.roofline import reader
-from opgrader.notebooks.lessons import INFERENCE, solutions
+from opgrader.commands.chat import SMALL_MODEL
 
-PROMPT, STEPS = 128, 32
+PROMPT, SHORT_PROMPT, STEPS = 128, 16, 32
+# The dtype, the bits if it is quantised, and the bytes of a weight.
+FORMATS = {"bf16": ("bf16", None, 2), "q8": ("bf16", 8, 34 / 32), "q4": ("bf16", 4, 18 / 32), "f32": ("f32", None, 4)}
 _engine: Any = None  # one to a process, so that their thread pools do not meet
 
 
-def start(kind: type[Engine], checkpoint: Checkpoint, dtype: DType, threads: int) -> None:
+def start(kind: type[Engine], checkpoint: Checkpoint, name: str, threads: int) -> None:
     global _engine
-    _engine = kind(checkpoint, DTYPES[dtype.name], threads)
+    dtype, bits, _ = FORMATS[name]
+    _engine = kind(checkpoint, DTYPES[dtype], bits, threads)
 
 
-def run(prompt: list[int]) -> tuple[float, float, list[int]]:
-    """Tokens a second in prefill and in decode, and the tokens."""
+def write(prompts: list[list[int]]) -> tuple[float, float, list[int]]:
+    """Tokens a second in prefill and in decode, and the first text's tokens."""
     _engine.restart()
     began = time.perf_counter()
-    tokens = [_engine.feed(prompt)]
+    steps = [_engine.feed(prompts)]
     prefilled = time.perf_counter()
     for _ in range(STEPS):
-        tokens.append(_engine.feed(tokens[-1:]))
-    return len(prompt) / (prefilled - began), STEPS / (time.perf_counter() - prefilled), tokens
+        steps.append(_engine.feed([[token] for token in steps[-1]]))
+    decode = len(prompts) * STEPS / (time.perf_counter() - prefilled)
+    return sum(map(len, prompts)) / (prefilled - began), decode, [step[0] for step in steps]
 
 
-def step_by_context(prompt: list[int], rounds: int) -> dict[int, tuple[float, float]]:
-    """Median seconds for one of our decode steps, and for its attention, at the prompt's length and at ten times it."""
-    _engine.restart()
-    _engine.feed(prompt * 10)
-    samples, launches = collections.defaultdict(list), _engine.model.plan.launches
-    attention = [0.0]
-
-    def timed(function: Any) -> Any:
-        def call(*arguments: Any) -> None:
-            began = time.perf_counter()
-            function(*arguments)
-            attention[0] += time.perf_counter() - began
-
-        return call
-
-    launches[:] = [
-        (op, timed(function) if op == "self_attention" else function, rest) for op, function, rest in launches
-    ]
-    for _ in range(rounds * STEPS):
-        for length in (len(prompt), 10 * len(prompt)):
-            _engine.cache.length, attention[0], began = length, 0.0, time.perf_counter()
-            _engine.feed(prompt[:1])
-            samples[length].append((time.perf_counter() - began, attention[0]))
-    return {length: tuple(map(statistics.median, zip(*pairs, strict=True))) for length, pairs in samples.items()}
+def one_round(prompt: list[int]) -> tuple[float, float, float, list[int]]:
+    prefill, decode, tokens = write([prompt])
+    return decode, prefill, write([prompt[first:][:SHORT_PROMPT] for first in range(TEXTS)])[1], tokens
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=solutions(INFERENCE)["MODEL"])
-    parser.add_argument("--dtype", choices=DTYPES, default="bf16")
+    parser.add_argument("--model", default=SMALL_MODEL)
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=["bf16", "q8", "q4"])
     parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--transformers", action="store_true", help="time it too, where weights are not quantised")
     options = parser.parse_args()
-    checkpoint, dtype, threads = open_checkpoint(options.model), DTYPES[options.dtype], numba.get_num_threads()
+    checkpoint, threads = open_checkpoint(options.model), numba.get_num_threads()
     story = "A runtime finds memory for arrays, moves them to the chip, and picks the kernel for each operator. "
     prompt = Tokenizer(checkpoint).encode(story * PROMPT)[:PROMPT]
     # A step reads one row of the embedding table, and all of every other weight.
-    shapes = [shape for name, shape in weight_shapes(checkpoint.config) if name != EMBEDDING]
-    nbytes = sum(map(math.prod, shapes)) * dtype.itemsize
-    read = reader(nbytes)
+    weights = sum(math.prod(shape) for name, shape in weight_shapes(checkpoint.config) if name != EMBEDDING)
+    read = reader(2 * weights)
 
-    kinds: dict[str, type[Engine]] = {"opbook": Opbook, "transformers": Transformers}
-    if find_spec("llama_cpp") and find_spec("gguf"):
-        kinds["llama.cpp"] = LlamaCpp
-    runs, limits = collections.defaultdict(list), []
+    kinds: dict[str, type[Engine]] = {"opbook": Opbook} | ({"llama.cpp": LlamaCpp} if find_spec("llama_cpp") else {})
+    engines = {(name, engine): kind for name in options.formats for engine, kind in kinds.items()}
+    if options.transformers:
+        engines |= {(name, "transformers"): Transformers for name in options.formats if not FORMATS[name][1]}
+    runs, bandwidths = collections.defaultdict(list), []
     with contextlib.ExitStack() as stack:
         spawn = multiprocessing.get_context("spawn")
         pools = {
-            name: stack.enter_context(ProcessPoolExecutor(1, spawn, start, (kind, checkpoint, dtype, threads)))
-            for name, kind in kinds.items()
+            key: stack.enter_context(ProcessPoolExecutor(1, spawn, start, (kind, checkpoint, key[0], threads)))
+            for key, kind in engines.items()
         }
         # They take turns, so that a slow spell of the machine falls on all alike. The first round warms up.
         for _ in range(options.rounds + 1):
-            for name, pool in pools.items():
-                time.sleep(0.3)  # for the last one's threads to stop spinning
-                runs[name].append(pool.submit(run, prompt).result())
-            time.sleep(0.3)
-            limits.append(STEPS / timeit.timeit(read, number=STEPS))
-        time.sleep(0.3)
-        by_context = pools["opbook"].submit(step_by_context, prompt, options.rounds).result()
+            for key, pool in pools.items():
+                time.sleep(0.2)  # for the last one's threads to stop spinning
+                runs[key].append(pool.submit(one_round, prompt).result())
+            time.sleep(0.2)
+            bandwidths.append(2 * weights * STEPS / timeit.timeit(read, number=STEPS))
 
-    prefill, decode = ({name: statistics.median(r[at] for r in runs[name][1:]) for name in runs} for at in (0, 1))
-    table = Table("", "Decode", "ours / theirs", f"Prefill of {PROMPT}", "ours / theirs", "Same tokens", box=None)
-    for name in runs:
-        same = sum(ours == theirs for ours, theirs in zip(runs["opbook"][0][2], runs[name][0][2], strict=True))
-        figures = decode[name], decode["opbook"] / decode[name], prefill[name], prefill["opbook"] / prefill[name]
-        table.add_row(name, *map(format, figures, (".1f", ".2f", ".0f", ".2f")), f"{same} of {STEPS + 1}")
-    limit = statistics.median(limits[1:])
-    table.add_row(f"a plain read of {nbytes / 1e6:.0f} MB", f"{limit:.1f}", f"{decode['opbook'] / limit:.2f}")
-    print(f"{options.model} in {dtype} on {threads} threads. Tokens a second, the median of {options.rounds} rounds.")
-    Console(width=120).print(table)
+    medians = {key: [statistics.median(run[at] for run in runs[key][1:]) for at in range(3)] for key in runs}
+    print(f"{options.model} on {threads} threads. Tokens a second, the median of {options.rounds} rounds.")
+    print(f"| Weights | Engine | Decode | Prefill of {PROMPT} | Decode, {TEXTS} requests | Same tokens as ours |")
+    for (name, engine), figures in medians.items():
+        ratios = [f" (ours: {a / b:.2f}x)" for a, b in zip(medians[name, "opbook"], figures, strict=True)]
+        cells = [
+            f"{figure:.0f}{'' if engine == 'opbook' else ratio}" for figure, ratio in zip(figures, ratios, strict=True)
+        ]
+        same = sum(a == b for a, b in zip(runs[name, "opbook"][0][3], runs[name, engine][0][3], strict=True))
+        print(f"| {name} | {engine} | {' | '.join(cells)} | {same} of {STEPS + 1} |")
+    bandwidth = statistics.median(bandwidths[1:])
+    limits = ", ".join(f"{bandwidth / weights / FORMATS[name][2]:.0f} in {name}" for name in options.formats)
+    print(f"A plain read runs at {bandwidth / 1e9:.1f} GB/s, which would decode {limits}.")
     if "llama.cpp" not in kinds:
-        print("For llama.cpp's figures, install llama-cpp-python and gguf.")
-    for length, (step, attention) in by_context.items():
-        parts = f"{attention * 1e3:.2f} in attention and {(step - attention) * 1e3:.2f} in the rest"
-        print(f"At a context of {length}, a token takes {step * 1e3:.2f} ms: {parts}.")
+        print("For llama.cpp's figures, install llama-cpp-python, built from source for this processor.")
 
 
 if __name__ == "__main__":

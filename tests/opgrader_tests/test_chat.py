@@ -34,7 +34,7 @@ def test_smollm2_in_f32_writes_what_transformers_does(chat):
     assert ours["prefill_tokens_per_s"] > 0 and ours["decode_tokens_per_s"] > 0
 
 
-@pytest.mark.parametrize("kind", [small.llama, small.qwen2, small.wide_heads])
+@pytest.mark.parametrize("kind", [small.llama, small.qwen2, small.wide_heads, small.qwen3, small.llama3])
 def test_each_family_writes_what_transformers_does_from_a_prompt_in_pieces(chat, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(engine, "_PIECE", 4)
     ours = reply(chat, write_model(tmp_path, kind, shards=2), "--max-new-tokens", 12)
@@ -82,6 +82,8 @@ def test_with_no_template_a_prompt_is_continued(chat, tmp_path):
         (["--json"], "needs --prompt"),
         (["--dtype", "fp16"], "Did you mean f16?"),
         (["--device", "gpu"], "no device"),
+        (["--quantize", "q3"], "no format"),
+        (["--quantize", "q8", "--device", "nvidia-sim"], "CPU alone"),
         (["--temperature", "nan"], "temperature"),
         (["--workbook", "no-such-folder"], "not a workbook"),
         (["--model", "./no-such-folder"], "There is no folder"),
@@ -126,3 +128,13 @@ def test_a_student_who_starts_at_the_port_needs_no_earlier_lesson(chat, tmp_path
     status, out, err = chat(model, "--prompt", "a", "--json", *options, "--workbook", workbook)
     assert status == 0 and "Yours: cuda.add. Not written yet" in err and "model.chat, cuda.runtime" in err
     assert json.loads(out)["tokens"] == json.loads(chat(model, "--prompt", "a", "--json", *options)[1])["tokens"]
+
+
+@pytest.mark.exhaustive
+def test_a_workbook_is_quantised_by_its_own_answer_and_runs_qwen3(chat, tmp_path):
+    model, short = write_model(tmp_path / "model", small.qwen3, hidden_size=32), ("--max-new-tokens", 6)
+    noisy = edit(solution("serve.quantize"), "    w = weight", "    print('mine')\n    w = weight")
+    workbook = write_workbook(tmp_path / "w", {"serve.quantize": noisy}, lesson=lessons.blank)
+    assert reply(chat, model, *short, "--workbook", workbook)["tokens"] == reply(chat, model, *short)["tokens"]
+    status, _, err = chat(model, "--prompt", "a", "--json", *short, "--workbook", workbook, "--quantize", "q8")
+    assert status == 0 and "mine\n" in err

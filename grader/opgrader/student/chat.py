@@ -8,17 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opbook import DType, Sampling, Tokenizer, open_checkpoint
-from opbook.runners.outcomes import as_fault
 from opgrader import terminal
-from opgrader.catalog import model_on
 from opgrader.errors import UsageError
-from opgrader.judging.report import Report
 from opgrader.notebooks.answers import Answers
-from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions
-from opgrader.student.reports import result_of
-from opgrader.student.stack.answers import filled_in, whose
+from opgrader.student.stack import tried
+from opgrader.student.stack.answers import workbook_with_notebooks
 from opgrader.student.stack.engine import Engine
-from opgrader.student.stack.trial import Stack, try_stack
+from opgrader.student.stack.trial import Stack
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,7 @@ class Options:
     sampling: Sampling
     workbook: Path | None
     device: str = "cpu"
+    bits: int | None = None
 
 
 class Chat:
@@ -38,8 +35,14 @@ class Chat:
         self.answers: Stack | None = None
         self.port: Answers | None = None
         if options.workbook:
-            self.answers, self.port = _tried_answers(options.workbook, options.device)
-        self.checkpoint = open_checkpoint(options.model)
+            workbook_with_notebooks(options.workbook)
+        self.checkpoint = open_checkpoint(options.model, extended=options.device == "cpu")
+        config = self.checkpoint.config
+        # The model of 3-inference has none of these.
+        if options.workbook and (options.bits or config.qk_norm or config.slowdowns):
+            self.answers = tried.for_serving(options.workbook)
+        elif options.workbook:
+            self.answers, self.port = tried.for_one_text(options.workbook, options.device)
         self.tokenizer = Tokenizer(self.checkpoint)
         self.room = min(options.context, self.checkpoint.config.context)
 
@@ -49,7 +52,7 @@ class Chat:
         if len(tokens) > self.room:
             raise UsageError(self._too_long(tokens))
         # What a student's answers print must not get into the JSON.
-        with self._blaming_answers(), contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        with tried.blaming(self.answers), contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
             engine = self._start(min(self.room, len(tokens) + self.options.max_new_tokens))
             if not as_json:
                 self._stream(engine, tokens)
@@ -63,7 +66,7 @@ class Chat:
         if not self.tokenizer.has_chat_template:
             raise UsageError(f"{self.options.model} has no chat template. It can continue a text: give --prompt.")
         turns: list[str] = []
-        with self._blaming_answers():
+        with tried.blaming(self.answers):
             engine = self._start(self.room)
             for line in _lines():
                 if len(alone := self._encode([line])) > self.room:
@@ -97,8 +100,8 @@ class Chat:
 
     def _start(self, capacity: int) -> Engine:
         with terminal.errors.status("Loading the weights, and compiling the kernels"):
-            dtype = self.options.dtype or self.checkpoint.config.dtype
-            return Engine(self.checkpoint, dtype, capacity, self.answers, self.options.device, self.port)
+            options, dtype = self.options, self.options.dtype or self.checkpoint.config.dtype
+            return Engine(self.checkpoint, dtype, capacity, self.answers, options.device, self.port, options.bits)
 
     def _stream(self, engine: Engine, tokens: list[int]) -> None:
         most = self.options.max_new_tokens
@@ -114,37 +117,6 @@ class Chat:
         if not reply.tokens or reply.tokens[-1] not in self.checkpoint.config.eos:
             notes.append("cut off by --max-new-tokens" if len(reply.tokens) == most else "the context is full")
         terminal.errors.print("; ".join(notes), style="dim", soft_wrap=True)
-
-    @contextlib.contextmanager
-    def _blaming_answers(self) -> Iterator[None]:
-        """An error in a student's code is shown as its line, not as a traceback through opbook."""
-        try:
-            yield
-        except Exception as error:
-            if not self.answers or isinstance(error, UsageError | OSError):
-                raise
-            raise UsageError(f"The workbook's answers failed. {as_fault(error)}") from None
-
-
-def _tried_answers(workbook: Path, device: str) -> tuple[Stack, Answers | None]:
-    """Answers that are only wrong may still run: what a wrong RoPE does to a text is worth seeing."""
-    with terminal.errors.status("Trying your answers on a tiny model"):
-        own = (RUNTIME, OPS, INFERENCE) if device == "cpu" else (RUNTIME, INFERENCE)
-        filled = {assignment: filled_in(assignment, workbook) for assignment in own}
-        answers = {OPS: solutions(OPS)} | {assignment: one.load() for assignment, one in filled.items()}
-        reports, port = [try_stack(answers)], None
-        if device != "cpu":
-            assignment, ported = model_on(device)
-            filled[assignment] = filled_in(assignment, workbook, ported.parts)
-            reports.append(Report(result_of(ported, port := filled[assignment].answers, device=device)))
-    if said := whose(list(filled.values())):
-        terminal.warn(said)
-    for report in reports:
-        if any(finding.kind != "wrong-value" for finding in report.result.findings):
-            raise UsageError(report.text())
-        if report.result.findings:
-            terminal.warn(report.text())
-    return answers, port
 
 
 def _lines() -> Iterator[str]:

@@ -49,6 +49,12 @@ def workbook_at(path: Path) -> Path:
     return folder.parent if is_handed_out(folder) else folder  # JupyterLab opens a terminal beside the notebook
 
 
+def workbook_with_notebooks(path: Path) -> Path:
+    if not assignments_in(workbook := workbook_at(path)):
+        raise UsageError(f"{workbook} is not a workbook: it has no notebook such as 2-ops/2-ops.ipynb.")
+    return workbook
+
+
 def answers_to(assignment: str, workbook: str | Path | None) -> Namespace:
     return solutions(assignment) if workbook is None else own_answers(Path(workbook), assignment)
 
@@ -68,8 +74,7 @@ def own_answers(workbook: Path, assignment: str) -> Namespace:
 
 def filled_in(assignment: str, workbook: str | Path, parts: Sequence[Task] = PARTS) -> Filled:
     """Of `parts`, those that are still stubs are taken from the solutions. So are all, if the notebook is missing."""
-    if not assignments_in(workbook := workbook_at(Path(workbook))):
-        raise UsageError(f"{workbook} is not a workbook: it has no notebook such as 2-ops/2-ops.ipynb.")
+    workbook = workbook_with_notebooks(Path(workbook))
     blank, tasks, path = stock(assignment).blank, ASSIGNMENTS[assignment], lessons.notebook_in(workbook, assignment)
     notebook = rebuild(blank, read_notebook(path), tasks) if path.is_file() else blank
     written, stubs = _read(assignment, notebook), _read(assignment, blank)

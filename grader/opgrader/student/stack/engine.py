@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import psutil
 from numba.core.event import install_timer
 
-from opbook import Checkpoint, DType, Replay, Sampling, Tensor
-from opbook.inference.checkpoints.weights import HEAD, weight_shapes
+from opbook import Checkpoint, Chunk, DType, Replay, Sampling, Tensor
 from opbook.inference.memory import as_argument
+from opbook.inference.ops import Ops
 from opgrader.catalog import model_on
 from opgrader.errors import UsageError
 from opgrader.notebooks.answers import Answers
-from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, solutions, solved_answers
+from opgrader.notebooks.lessons import INFERENCE, OPS, RUNTIME, SERVING, solutions, solved_answers
 from opgrader.student.stack.assemble import ops_from, ported_ops
+from opgrader.student.stack.serving import paged_model, refuse_if_too_large
 from opgrader.student.stack.trial import Stack
 
 # A longer prompt is fed in pieces, so that its temporaries do not grow with it.
@@ -43,7 +43,10 @@ class Reply:
 
 
 class Engine:
-    """With no `answers`, it runs the solutions and the lesson's tuned `linear`. `port` is the C++ for `device`."""
+    """The `Conversation` of `3-inference`, on the solutions or on `answers`. `port` is the C++ for `device`.
+
+    On the CPU its model is that of `8-serving`, unless the answers are to `3-inference`.
+    """
 
     def __init__(
         self,
@@ -53,18 +56,24 @@ class Engine:
         answers: Stack | None = None,
         device: str = "cpu",
         port: Answers | None = None,
+        bits: int | None = None,
     ) -> None:
-        _refuse_if_too_large(checkpoint, dtype, capacity)
-        runtime, kernels, lesson = (answers[a] if answers else solutions(a) for a in (RUNTIME, OPS, INFERENCE))
-        if device == "cpu":
-            ops = ops_from(runtime, kernels if answers else kernels | {"linear": lesson["tuned_linear"]}, dtype)
+        stack = {assignment: solutions(assignment) for assignment in (RUNTIME, INFERENCE)} | dict(answers or {})
+        lesson = stack[INFERENCE]
+        if device == "cpu" and (answers is None or SERVING in answers):
+            model = _Paged(paged_model(checkpoint, dtype, bits, capacity, answers))
         else:
-            ops = ported_ops(runtime, port or solved_answers(model_on(device)[0]), dtype, device)
-        self.model = _Feeder(lesson["Model"](ops, checkpoint.config, lesson["load_weights"](ops, checkpoint)))
+            refuse_if_too_large(checkpoint, dtype, capacity)
+            if device == "cpu":
+                ops = ops_from(stack[RUNTIME], stack[OPS], dtype)
+            else:
+                ops = ported_ops(stack[RUNTIME], port or solved_answers(model_on(device)[0]), dtype, device)
+            model = lesson["Model"](ops, checkpoint.config, lesson["load_weights"](ops, checkpoint))
+        self.model = _Feeder(model, dtype)
         self._conversation = lesson["Conversation"](self.model, capacity)
         self.cache = self._conversation.cache
         # One step compiles the kernels of decode, and plans its replay.
-        ops.argmax(self.model.forward([0], self.cache))
+        self.model.ops.argmax(self.model.forward([0], self.cache))
         self.cache.length = 0
         self.latest = Reply()
 
@@ -77,8 +86,8 @@ class Engine:
         with install_timer("numba:compiler_lock", compiling.append):  # a long prompt takes threaded builds
             token = next(tokens, None)
         reply.prefilled, reply.prefill_seconds = self.model.fed - fed, time.perf_counter() - start - sum(compiling)
-        # The next prompt will have another length, and so no use for these blocks.
-        self.model.ops.allocator.empty_cache()
+        if isinstance(self.model.ops, Ops):  # the next prompt will have another length, and no use for these blocks
+            self.model.ops.allocator.empty_cache()
         while token is not None:
             reply.tokens.append(int(token))
             yield int(token)
@@ -87,29 +96,42 @@ class Engine:
                 reply.decode_seconds += time.perf_counter() - start
 
 
+class _Paged:
+    """Passes for a model of `3-inference`, and for its `ops`. The `KVCache` is left only the counting."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, self.config, self.ops = model, model.config, self
+
+    def forward(self, tokens: Sequence[int], cache: Any) -> np.ndarray:
+        start, cache.length = cache.length, cache.length + len(tokens)
+        table = list(range(math.ceil(cache.length / self._model.block_size)))
+        return self._model.forward([Chunk(list(tokens), start, table)])[0]
+
+    def empty(self, shape: tuple[int, ...]) -> None:
+        return None
+
+    def download(self, logits: np.ndarray) -> np.ndarray:
+        return logits
+
+    def argmax(self, logits: np.ndarray) -> int:
+        return int(logits.argmax())
+
+
 class _Feeder:
     """Passes for the model."""
 
-    def __init__(self, model: Any) -> None:
-        self._model, self._replay, self.fed = model, Replay(model), 0
+    def __init__(self, model: Any, dtype: DType) -> None:
+        self._model, self._dtype, self.fed = model, dtype, 0
+        self._runner = model if isinstance(model, _Paged) else Replay(model)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
 
-    def forward(self, tokens: Sequence[int], cache: Any) -> Tensor:
+    def forward(self, tokens: Sequence[int], cache: Any) -> Tensor | np.ndarray:
         for start in range(0, len(tokens), _PIECE):
-            logits = self._replay.forward(tokens[start : start + _PIECE], cache)
+            logits = self._runner.forward(tokens[start : start + _PIECE], cache)
         self.fed += len(tokens)
         # An overflow in any layer reaches every logit.
-        if not np.isfinite(as_argument(logits)[0]):
-            raise UsageError(f"The model's logits are not numbers in {logits.dtype}. If that is f16, try --dtype bf16.")
+        if not np.isfinite((logits if isinstance(logits, np.ndarray) else as_argument(logits))[0]):
+            raise UsageError(f"The model's logits are not numbers in {self._dtype}. If that is f16, try --dtype bf16.")
         return logits
-
-
-def _refuse_if_too_large(checkpoint: Checkpoint, dtype: DType, capacity: int) -> None:
-    config = checkpoint.config
-    weights = sum(math.prod(shape) for name, shape in weight_shapes(config) if name != HEAD or not config.tied)
-    needed = (weights + 2 * config.layers * capacity * config.kv_heads * config.head_dim) * dtype.itemsize
-    if needed > (total := psutil.virtual_memory().total):
-        sizes = f"take {needed / 1e9:.1f} GB in {dtype}, and this machine has {total / 1e9:.1f} GB"
-        raise UsageError(f"The model and a cache of {capacity} tokens {sizes}.")

@@ -1,0 +1,1 @@
+"""`opbook serve`: the engine of `8-serving`, behind OpenAI's API."""
