@@ -53,7 +53,11 @@ from opbook import (
 from opgrader import check, load_stage, make_ops
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-probabilities = load_stage("3-inference").probabilities
+
+
+def probabilities(logits, sampling):
+    return load_stage("3-inference").probabilities(logits, sampling)
+
 
 # %% serve-quantize-text [markdown]
 # ## Task 1 · Block quantisation
@@ -140,7 +144,7 @@ if check.passed("serve.quantize"):
 # more bytes than before. The weights must stay small until they are in a register.
 #
 # Write the kernel for `out = x @ weight.T + bias`. The blocks come in two arrays: `scales` holds each `d`, and `codes`
-# the bytes that follow it. Their last axis has length 32 for Q8_0, and 16 for Q4_0. Both are `uint8`, so
+# the bytes that follow it. The last axis of `codes` has length 32 for Q8_0, and 16 for Q4_0. It is always `uint8`, so
 # `np.int8(byte)` is what gives a Q8_0 code its sign. With `level` for `code` or `code - 8`:
 #
 # ```
@@ -528,7 +532,7 @@ if check.passed("serve.quantize", "serve.linear", "serve.blocks", "serve.attenti
 #    `OutOfMemory`, release the table, leave the request as it was, and stop: nobody overtakes.
 #
 # ```
-# budget 4, and A has a prompt of 2, B of 7      A: 2 1 1 1      B: 2 3 2 1
+# budget 4, and A has a prompt of 2, B of 7      the counts in four steps      A: 2 1 1 1      B: 2 3 2 1
 # ```
 #
 # `add` puts a request at the end of `waiting`. It raises `ContextFull` instead if the tokens and `max_new_tokens`
@@ -613,7 +617,7 @@ check("serve.schedule")
 # </details>
 #
 # **Look.** Five requests share 12 blocks of 4 tokens, with a budget of 8. Find the prompt that goes in pieces, and the
-# request that is preempted. What happens with 20 blocks, or a budget of 32?
+# requests that are preempted. What happens with 20 blocks, or a budget of 32?
 
 # %% demo-schedule
 if check.passed("serve.blocks", "serve.schedule"):
@@ -788,12 +792,13 @@ check("serve.speculate")
 if check.passed(
     "serve.quantize", "serve.linear", "serve.blocks", "serve.attention", "serve.forward", "serve.speculate"
 ):
-    text = tokenizer.encode("for i in range(rows):\n    total += x[i] * weight[i]\n\nfor i in range(rows):\n")
+    line = "    total += x[row, column] * weight[row, column] + bias[column]\n"
+    text = tokenizer.encode(f"for row in first_half:\n{line}for row in second_half:\n{line[:14]}")
     prompt_length, computed, passes, rng = len(text), 0, 0, np.random.default_rng(0)
-    while len(text) < prompt_length + 24:
+    while len(text) < prompt_length + 16:
         draft = lookup(text, 2, 4)
         logits = model.forward([Chunk(text[computed:] + draft, computed, list(range(8)), logits=len(draft) + 1)])
-        p = np.array([probabilities(row, Sampling(temperature=0.3)) for row in logits])
+        p = np.array([probabilities(row, Sampling(temperature=0.1)) for row in logits])
         q = (np.arange(p.shape[1]) == np.array(draft)[:, None]).astype(float)
         *kept, last = verify(draft, q, p, rng)
         print(f"⟦{tokenizer.decode(kept)}⟧" if kept else "", tokenizer.decode([last]), sep="", end="")
@@ -812,8 +817,8 @@ if check.passed(
 # y = linear(g, down, bias)                      down: (hidden, inner)        and from those, a partial sum of all of y
 # ```
 #
-# The first split is called **column parallel**, and the second **row parallel**. Nothing crosses between them. At the
-# end, an **all-reduce** leaves the sum of the `n` partial results on every device.
+# The first split is called **column parallel**, and the second **row parallel**. No device needs another's part of `g`.
+# At the end, an **all-reduce** leaves the sum of the `n` partial results on every device.
 #
 # A `Group` has `devices`, a list of `n` simulated devices' `ops`. Each works only on its own tensors, and
 # `group.send(t, rank)` returns a copy of `t` on that device. Download nothing.
@@ -821,13 +826,14 @@ if check.passed(
 # - `all_reduce` takes a tensor from each device, and returns a list with their sum on each. Leave the inputs as they
 #   are. If each sent its whole tensor to all the others, traffic would grow with `n`. So cut the elements into `n`
 #   pieces, add up each piece on a different device, and pass the sums round. **No device may send more than
-#   `2 * (n - 1)` pieces** of `ceil(size / n)` elements. `size` is at least `n`, but `n` need not divide it.
+#   `2 * (n - 1)` pieces** of at most `ceil(size / n)` elements. `size` is at least `n`, but `n` need not divide it.
 # - `ParallelMLP` takes NumPy weights, and uploads to each device at most `ceil(inner / n)` of the `inner` units, and
 #   `bias` if it needs it. `inner` is at least `n`. `forward` takes a copy of `x` on each device, and returns `y` on
 #   each, with one all-reduce and no other traffic.
 #
 # You have `ops.upload`, `linear`, `swiglu`, `add(a, b)`, `empty(shape)`, `copy(dst, src)`, `view(t, shape)` and
-# `slice_dim(t, dim, start, stop)`, and `t.shape` and `t.numel`. `add` takes matrices, and each call contiguous tensors.
+# `slice_dim(t, dim, start, stop)`, and `t.shape` and `t.numel`. `add` takes matrices. Every call needs tensors that
+# are contiguous and not empty, so no piece may be empty, nor any device's share of the units.
 
 
 # %% serve-parallel
@@ -985,11 +991,12 @@ check("serve.engine")
 # %% serve-engine-hints [markdown]
 # <details><summary>Hint</summary>
 #
-# The logits have no row for a request that is in the middle of its prompt, so count the rows apart from the requests.
+# The logits have no row for a request that is in the middle of its prompt, and it draws no token in this step.
 # The token that was just drawn is not in the cache yet. And remember before you remove, while there is still a table.
 # </details>
 #
-# **Look.** Three questions at once, on your engine. The last arrives late, and finds the system prompt in the cache.
+# **Look.** Three questions at once, on your engine. All begin with the same system prompt, so B and C skip their first
+# block: they find it in the cache, where A left it.
 
 # %% demo-engine
 if check.passed("serve.quantize", "serve.linear", "serve.engine"):
@@ -1015,7 +1022,8 @@ if check.passed("serve.quantize", "serve.linear", "serve.engine"):
 # ## Make it fast
 #
 # Nothing from here on is scored. It builds `TunedModel`, which has the `forward` of your `BatchedModel`, and is what
-# `opbook serve` and `opbook chat` run. It is measured on your machine, so expect the figures to wobble.
+# `opbook serve` and `opbook chat` run when they are given no workbook. It is measured on your machine, so expect the
+# figures to wobble.
 #
 # ### Step 1 · Register tiles
 #
@@ -1030,17 +1038,22 @@ if check.passed("serve.quantize", "serve.linear", "serve.engine"):
 # ```
 #
 # `tile(rows, panels)` makes one of zeros, `tile_fma(a, b, c)` is `a * b + c`, and `tile_store(out, i, j, sums)` writes
-# one out. `tile_dot` takes the best instruction that the processor has for the layout that it is given:
+# one out. Registers cannot be indexed, so a tile's size must be a constant. To pass a size to a helper, pass a tile:
+# `tile(other)` makes zeros like it. `tile_registers()` says how many panels of one row this processor's registers hold.
 #
-# | `weight[j, p]` | Terms in a step | Instruction |
-# |---|---|---|
-# | `(16,)` of floats | 1 | a **fused multiply-add** |
-# | `(16, 2)` of bf16 | 2 | a **bf16 dot product**, or a shift, a mask and two multiply-adds |
-# | `(8, 16, 4)` of int8 | 32 | an **8-bit dot product**, which adds four products into each lane |
-# | `(4, 16, 4)` of uint8 | 32 | the same, on the two codes in each byte |
+# `tile_dot` takes the best instruction that the processor has for the layout that it is given:
+#
+# | `weight[j, p]` | Its axes | Terms in a step | Instruction |
+# |---|---|---|---|
+# | `(16,)` of floats | column | 1 | a **fused multiply-add** |
+# | `(16, 2)` of bf16 | column, term | 2 | a **bf16 dot product**, or a shift, a mask and two multiply-adds |
+# | `(8, 16, 4)` of int8 | group, column, term | 32 | an **8-bit dot product**, which adds a group into each lane |
+# | `(4, 16, 4)` of uint8 | the same | 32 | the same, on the two codes in each byte |
 #
 # So the weights are **packed** once, as they are loaded, into the order in which they will be read. For the 8-bit
 # instructions `x` must be 8-bit too, so it is quantised on the way in. That adds an error which Task 2 does not have.
+# The bf16 instruction wants `x` in bf16 likewise, and `dot_operand()` gives that dtype if the processor has it. A
+# kernel is compiled for its arguments' types, so an empty array, `operand`, is enough to tell it which to use.
 #
 # Each sum adds its terms in one order, whatever tile it is in. That is **batch invariance**: a request gets the very
 # same logits alone and in any company, and so the same text.
@@ -1061,6 +1074,7 @@ def pack(matrix, bias, dtype, bits):
         blocks = np.concatenate([quantize(part, bits) for part in np.split(matrix, range(512, n, 512))])
         scales = blocks[..., :2].view(np.float16).reshape(panels, 16, -1).transpose(0, 2, 1).copy()
         codes = blocks[..., 2:].view(np.int8 if bits == 8 else np.uint8)
+        # A block's codes take 4 * bits bytes, in groups of four. The axes become panel, block, group, column, term.
         steps = codes.reshape(panels, 16, -1, bits, 4).transpose(0, 2, 3, 1, 4)
     else:
         matrix = matrix if matrix.dtype == dtype.dtype else matrix.astype(f32).astype(dtype)
@@ -1085,6 +1099,7 @@ def multiply(shape, out, x, x_scales, i, weight, scales, j):
             sums = tile_dot(sums, x, i, weight, j, p)
         else:
             whole = tile_dot(tile(shape), x, i, weight, j, p)
+            # A step of one term, from zeros, is each row's scale times each column's.
             sums = tile_fma(whole, tile_dot(tile(shape), x_scales, i, scales, j, p), sums)
     tile_store(out, i, j, sums)
 
@@ -1345,7 +1360,7 @@ class TunedModel:
 
         x = self.embedding[tokens].astype(f32)
         arguments = x, batch, (config.heads, config.inner, config.eps), self.operand
-        # Every call has arguments of the same types, so the machine code is looked up only once.
+        # Every call has arguments of the same types, so `specialise` looks the machine code up only once.
         self.run_layer = self.run_layer or tuned_layer.fast.specialise(*arguments, *self.layers[0])
         for layer in self.layers:
             self.run_layer(*arguments, *layer)

@@ -128,6 +128,9 @@ ANSWERS = [
         says="ContextFull",
     ),
     prefix("a key of the block alone", CHAINED, f"digest = hashlib.sha256(); {CHAINED}", says="all before them"),
+    schedule(
+        "counts after growing", "table, cached\n", "table, len(table) * self.pool.block_size\n", says="before you grow"
+    ),
     prefix("covers the last token", "tokens[:-1]", "tokens", says="last token"),
     prefix("goes on past a gap", "break", "continue", says="first block was evicted"),
     prefix("keys that collide", "np.int64))", "np.int64).astype(np.uint8))", says="one key"),
@@ -194,6 +197,13 @@ ANSWERS = [
         "request.tokens[: request.computed]",
         "request.tokens",
         says="tokens[:computed]",
+    ),
+    engine("remembers too seldom", "chunk.start // size", "chunk.start % size", kind="wasted-work", says="remember"),
+    parallel(
+        "an empty piece",
+        "size * number // n, size * (number + 1) // n",
+        "*(min(size, -(-size // n) * j) for j in (number, number + 1))",
+        says="piece is empty",
     ),
     engine("remembers nothing", REMEMBER, "pass", kind="wasted-work", says="remember"),
     engine("counts the prompt", "len(request.reply) ==", "len(request.tokens) >=", says="max_new_tokens"),

@@ -30,7 +30,7 @@ def show_rounding(weights: np.ndarray, restored: Mapping[str, np.ndarray]) -> Pi
 
     size = np.linalg.norm(exact) or 1
     text = "\n".join(
-        f"{name}: the error is {np.linalg.norm(e) / size:.2%} of the weights" for name, e in errors.items()
+        f"{name}: the error is {np.linalg.norm(e) / size:.2%} of the weights' size" for name, e in errors.items()
     )
     return chart("The error of each weight", draw, text)
 

@@ -85,7 +85,8 @@ def load(options: Options) -> tuple[Served, Batcher]:
     checkpoint, sizes = open_checkpoint(options.model, extended=True), options.sizes
     config, tokenizer, dtype = checkpoint.config, Tokenizer(checkpoint), options.dtype or checkpoint.config.dtype
     context = min(sizes.context, config.context, sizes.cache_tokens)
-    with terminal.errors.status("Loading the weights, and compiling the kernels"), tried.blaming(answers):
+    terminal.warn("Loading the weights, and compiling the kernels.")
+    with tried.blaming(answers):
         model = paged_model(checkpoint, dtype, options.bits, sizes.cache_tokens, answers)
         claim_cache(model)
         for count in (1, BLOCK_SIZE):  # a larger batch takes threaded builds

@@ -136,6 +136,11 @@ def scripts(rng: Rng) -> Iterator[Script]:
         play.run_out(STALE, play.add(again, answer))
         play.expect_rows(len(again) - cached + 2)
     yield play.script
+    play, (prompt, reply) = Play("a shared prefix", model, 20, 32), written(model, SIZE - 2, 2, [0])
+    play.run_out(CHUNK, play.add(prompt, reply))  # its very last step fills a block
+    play.run_out(STALE, play.add(*written(model, 1, 1, prompt + reply)))
+    play.expect_rows(2)
+    yield play.script
     play, (prompt, reply) = Play("a shared prefix", model, 20, SIZE + 1), texts[2]
     play.add(prompt, reply)
     play.step()

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,9 @@ from opgrader.tasks.serve.scripted import scripted, some_seed
 
 SUM = "every element is summed over all the devices, once. The pieces must cover all, though n may not divide size."
 SPLIT = "a device takes the same units from the rows of gate and up, and from the columns of down. All are taken once."
+EMPTY = {
+    re.compile("is empty"): "a device's piece is empty. Piece j can run from size * j // n to size * (j + 1) // n."
+}
 TRAFFIC = (
     "cut the elements into n pieces, and add up each on a different device, so that none sends more than its share."
 )
@@ -23,7 +27,7 @@ def start(group: str, n: int, dtype: DType = f32) -> Script:
 
 def run(script: Script, call: str, inputs: str, n: int, shape: tuple[int, int]) -> None:
     script.do(f"before = [ops.download(t) for ops, t in zip(devices, {inputs})]; seen = Watcher(*devices)")
-    script.do(f"results = {call}")
+    script.do(f"results = {call}", EMPTY)
     host = "the data stays on the devices. Move it with group.send, and add it with ops.add."
     script.expect("sum(seen.floats('download'))", 0, host, "forbidden")
     script.expect("[group.rank_of(t) for t in results]", list(range(n)), "return a tensor on each device, in order.")
@@ -76,7 +80,7 @@ def layer(rng: Rng, n: int, rows: int, hidden: int, inner: int) -> Script:
     drawn = {name: (seed + at, shape) for at, (name, shape) in enumerate(shapes.items())}
     gate, up, down, bias, x = (random_values(*arguments).astype(float) for arguments in drawn.values())
     script.do("; ".join(f"{name} = random_values{arguments}" for name, arguments in drawn.items()))
-    script.do("loading = Watcher(*devices); mlp = ParallelMLP(group, gate, up, down, bias)")
+    script.do("loading = Watcher(*devices); mlp = ParallelMLP(group, gate, up, down, bias)", EMPTY)
     units = -(-inner // n)
     held = f"[floats for floats in loading.floats('upload') if floats > {(3 * units + 1) * hidden}]"
     script.expect(held, [], "a device holds more than its share: ceil(inner / n) units, and the bias.", "wasted-work")

@@ -8,6 +8,9 @@ from opgrader.tasks.serve.scripted import scripted
 from opgrader.tasks.serve.timeline import Text, Timeline
 
 REMOVED = "remove takes a request out of either list, releases its blocks and empties its table, just once."
+ADVANCED = "`computed` was advanced, which schedule leaves to the engine."
+GROWN = "all the table's blocks count as computed. Count those that were matched, before you grow it."
+EITHER = f"{ADVANCED} Or else {GROWN}"
 SHARED = 2  # blocks of 7s, which a prefix cache holds
 
 
@@ -42,6 +45,8 @@ class Play:
         batch = self.timeline.schedule()
         rule = self.timeline.rule
         self.script.do("batch = scheduler.schedule()", {"OutOfMemory": rule, "IndexError": rule, "ValueError": rule})
+        fed = "names([one for one in scheduler.running if one.computed >= len(one.tokens)])"
+        self.script.expect(fed, [], EITHER)
         self.script.expect("counts(batch)", [(text.name, count) for text, count in batch], rule)
         self.inspect(rule, batch)
         self.script.do("pretend(scheduler, batch)", REMOVED)
@@ -55,8 +60,9 @@ class Play:
         script.expect("names(scheduler.waiting)", [text.name for text in timeline.waiting], cause)
         counts = dict(batch or [])
         for text in timeline.running + timeline.waiting:
-            advanced = {"schedule leaves advancing `computed` to the engine.": text.computed + counts.get(text, 0)}
-            script.expect(f"{text.name}.computed", text.computed, cause, mistakes=advanced)
+            advanced, grown = text.computed + counts.get(text, 0), text.blocks * timeline.size
+            mistakes = {EITHER: grown} if advanced == grown else {ADVANCED: advanced, GROWN: grown}
+            script.expect(f"{text.name}.computed", text.computed, cause, mistakes=mistakes)
             whole = "a running request's table has room for all of its tokens, and for no more."
             script.expect(f"len({text.name}.table)", text.blocks, whole if text in counts else cause)
             script.expect(f"len({text.name}.tokens)", text.length, "the scheduler never changes a request's tokens.")
