@@ -1061,7 +1061,7 @@ if check.passed("serve.quantize", "serve.linear", "serve.engine"):
 
 # %% tuned-product
 ACROSS = 4 if tile_registers() >= 32 else 1  # the panels of a tile with six rows
-PAIRED = min(2 * ACROSS, 4)  # and of one with two
+JOB = max(2, ACROSS)  # and of one with fewer. Small jobs share out evenly among the threads
 
 
 def pack(matrix, bias, dtype, bits):
@@ -1105,17 +1105,16 @@ def multiply(shape, out, x, x_scales, i, weight, scales, j):
 
 
 @kernel
-def four_panels(out, x, x_scales, weight, scales, first):
-    """A thread's job. The fewer rows a tile has, the more panels it takes, to keep enough sums in flight."""
+def some_panels(out, x, x_scales, weight, scales, first):
+    """A thread's job: all the rows, six at a time while they last, on a few panels that then stay in the cache."""
     m = len(x)
     for i in range(0, m - m % 6, 6):
-        for j in range(first, first + 4, ACROSS):
+        for j in range(first, first + JOB, ACROSS):
             multiply(tile(6, ACROSS), out, x, x_scales, i, weight, scales, j)
     for i in range(m - m % 6, m - m % 2, 2):
-        for j in range(first, first + 4, PAIRED):
-            multiply(tile(2, PAIRED), out, x, x_scales, i, weight, scales, j)
+        multiply(tile(2, JOB), out, x, x_scales, i, weight, scales, first)
     if m % 2:
-        multiply(tile(1, 4), out, x, x_scales, m - 1, weight, scales, first)
+        multiply(tile(1, JOB), out, x, x_scales, m - 1, weight, scales, first)
 
 
 @kernel
@@ -1143,8 +1142,8 @@ def product(x, operand, weight, scales, bias):
             for b in range(blocks):
                 x_scales[i, b] = to_int8(rows, x, i, b)
     out = np.empty((m, 16 * len(weight)), np.float32)
-    for job in prange(len(weight) // 4):
-        four_panels(out, rows, x_scales, weight, scales, 4 * job)
+    for job in prange(len(weight) // JOB):
+        some_panels(out, rows, x_scales, weight, scales, JOB * job)
     for i in range(m):
         for j in range(len(bias)):
             out[i, j] += bias[j]
