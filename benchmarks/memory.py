@@ -1,6 +1,7 @@
 """The peak memory of `opbook chat` on a random Qwen2 of the size of DeepSeek-R1-Distill-Qwen-1.5B. For Linux."""
 
 import json
+import math
 import multiprocessing
 import os
 import shutil
@@ -36,7 +37,10 @@ def write_model(folder: Path) -> None:
     noise = np.random.default_rng(0).standard_normal(10_000_019, np.float32)
     ones, small = (1 + noise / 10).astype(bf16), (noise / 50).astype(bf16)
     shapes = weight_shapes(parse_config(SETTINGS))
-    save_checkpoint(folder, SETTINGS, {n: np.resize(ones if "norm" in n else small, shape) for n, shape in shapes})
+    weights = {
+        name: np.resize((ones if "norm" in name else small)[: math.prod(shape)], shape) for name, shape in shapes
+    }
+    save_checkpoint(folder, SETTINGS, weights)
     for path in open_checkpoint(SMALL_MODEL).folder.glob("tokenizer*"):
         shutil.copyfile(path, folder / path.name)
 

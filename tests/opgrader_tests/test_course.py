@@ -240,6 +240,8 @@ def test_the_demo(tmp_path):
         ("sample-slips", "6-port-sparse", 40, 43),
         ("sample-solved", "7-port-bang", 9, 9),
         ("sample-blank", "7-port-bang", 0, 9),
+        ("sample-solved", "8-serving", 63, 63),
+        ("sample-blank", "8-serving", 0, 63),
     ]:
         assert rows[student, assignment] == [str(points), "/", str(most)]
     page = tmp_path / "opbook-demo" / "feedback" / "sample-slips" / "2-ops" / "2-ops.html"
