@@ -54,6 +54,12 @@ def writing(folder, text):
     return lambda _, chunks: np.eye(256, dtype="f4")[[tokens[chunk.start % len(tokens)] for chunk in chunks]]
 
 
+def slowly(forward, chunks):
+    """For `around`, so that a test can act long before a reply is done."""
+    time.sleep(0.02)
+    return forward(chunks)
+
+
 def test_the_model_is_listed_without_its_path(server):
     assert [model.id for model in server.client.models.list()] == ["小 model"]
     assert server.client.models.retrieve("小 model").object == "model"
@@ -76,10 +82,6 @@ def test_a_text_is_the_same_alone_in_a_batch_preempted_streamed_and_in_chat(serv
     assert len(set(alone)) > len(alone) / 2
     assert [streamed(server.chat(prompt, max_tokens=40, stream=True)) for prompt in PROMPTS] == alone
     assert json.loads(chat(folder, "--prompt", PROMPTS[1], "--max-new-tokens", 40, "--json")[1])["text"] == alone[1]
-
-    def slowly(forward, chunks):
-        time.sleep(0.005)  # so that all have arrived long before the first is done
-        return forward(chunks)
 
     with in_a_thread(folder, cache_tokens=96, budget=7, around=slowly) as tight, ThreadPoolExecutor(12) as pool:
         assert list(pool.map(lambda prompt: text_of(tight.chat(prompt, max_tokens=40)), PROMPTS)) == alone
@@ -239,10 +241,6 @@ def test_a_key_is_needed_for_all_but_the_page(folder):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_full_queue_refuses_and_those_who_leave_free_their_places_and_blocks(tmp_path, stream):
-    def slowly(forward, chunks):
-        time.sleep(0.02)
-        return forward(chunks)
-
     folder, sizes = write_model(tmp_path, max_position_embeddings=10**5), {"context": 10**5, "cache_tokens": 10**5}
     with in_a_thread(folder, around=slowly, budget=2, max_requests=3, **sizes) as server:
         endless = {"prompt": "a", "max_tokens": 10**5, "stream": stream}
@@ -252,8 +250,24 @@ def test_a_full_queue_refuses_and_those_who_leave_free_their_places_and_blocks(t
             server.chat("a")
         for client in clients:
             client.close()
-        server.wait_until(lambda s: (s["running"], s["waiting"], s["blocks"]["used"]) == ([], 0, 0))
+        server.wait_until(lambda s: (s["running"], s["waiting"]) == ([], 0))
         assert server.complete("a", n=3, max_tokens=2).usage.completion_tokens == 6
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_after_a_client_has_left_a_text_can_fill_every_block(tmp_path, stream):
+    folder, hurried = write_model(tmp_path, max_position_embeddings=512), threading.Event()
+
+    def around(forward, chunks):
+        return forward(chunks) if hurried.is_set() else slowly(forward, chunks)
+
+    with in_a_thread(folder, around=around, context=512, cache_tokens=512) as server:
+        client = server.send({"prompt": "a" * 40, "max_tokens": 999, "stream": stream})
+        server.wait_until(lambda status: status["totals"]["tokens"])
+        client.close()
+        assert server.wait_until(lambda status: not status["running"])["totals"]["tokens"] < 512 - 40
+        hurried.set()
+        assert server.complete("b" * 500, max_tokens=99).usage.total_tokens == 512
 
 
 def test_logits_that_are_not_numbers_fail_their_own_request_alone(server, folder):
@@ -308,7 +322,7 @@ def test_memory_is_flat_over_a_thousand_requests(tmp_path):
         def memory_after(numbers):
             with ThreadPoolExecutor(8) as pool:
                 list(pool.map(one, numbers))
-            assert server.wait_until(lambda status: not status["running"])["blocks"]["used"] == 0
+            server.wait_until(lambda status: not status["running"])
             return psutil.Process(server.pid).memory_info().rss
 
         before = memory_after(range(300))
