@@ -138,6 +138,12 @@ def scripts(rng: Rng) -> Iterator[Script]:
     for name in "CAA":
         play.remove(name)
     yield play.to_the_end()
+    play = Play("adding and removing", between(rng, 60, 999), 2, between(rng, 5, 30))
+    for _ in range(4):
+        play.add(between(rng, 1, 20), between(rng, 2, 4))
+    play.step()
+    play.remove(str(rng.choice(list(play.texts))))
+    yield play.to_the_end()
 
 
 TASK = scripted(
