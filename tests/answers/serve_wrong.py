@@ -171,7 +171,7 @@ ANSWERS = [
         "range(1, n - 1)",
         "(number - 1 + hop)",
         "(number - 2 + hop)",
-        says="over all the devices",
+        says="Likely cause",
     ),
     parallel(
         "whole tensors",

@@ -109,7 +109,7 @@ def scripts(rng: Rng) -> Iterator[Script]:
     yield from (traffic(rng, "sharing", sharing=True) for _ in range(2))
 
     for call in ("release", "share"):
-        pool = Pool("refusals", between(rng, 6, 12), size)
+        pool = Pool("refusals", between(rng, 6, 60), size)
         pool.grow("a", 2 * size)
         pool.grow("a", pool.blocks * size + 1)
         pool.grow("b", 1)

@@ -111,6 +111,7 @@ def scripts(rng: Rng) -> Iterator[Script]:
     for group in ("the sum", "traffic"):
         for n, shape in [(2, (1, 2)), (3, (3, 2)), (3, (1, 7)), (4, (3, odd(rng, 3, 9))), (1, (2, 3)), (5, (1, 5))]:
             yield reducing(rng, group, n, shape)
+        yield reducing(rng, group, 4, (3, 3))  # pieces of ceil(size / n) would leave the last one empty
         yield reducing(rng, group, between(rng, 5, 8), (between(rng, 2, 4), odd(rng, 11, 19)), bf16)
     for n, inner in [(2, 4), (3, 7), (1, 3), (4, 5), (between(rng, 4, 6), odd(rng, 13, 23))]:
         yield layer(rng, n, between(rng, 2, 3), between(rng, 3, 6), inner)
