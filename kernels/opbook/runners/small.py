@@ -82,7 +82,7 @@ def draw_weights(rng: Rng, config: Config, dtype: DType) -> Weights:
 def save_tensors(path: Path, arrays: Weights, metadata: bool = True, backwards: bool = False) -> None:
     """Writes a safetensors file by hand, because the library is hidden from the task that reads one."""
     header: dict[str, Any] = {"__metadata__": {"format": "pt"}} if metadata else {}
-    data = b""
+    data = bytearray()
     for name, array in sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0])):
         dtype = array.dtype.name.replace("float", "f").replace("int", "i").upper()
         header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": [len(data), len(data) + array.nbytes]}
