@@ -78,7 +78,7 @@ def probabilities(logits, sampling):
 # - Byte `j` of Q4_0 holds code `j` in its low four bits, and code `j + 16` in its high four.
 # - Compute in f32, with `d` as it is **before** it is rounded to f16. Its bytes are little-endian, as usual.
 # - In a block of zeros `d` is 0, and `w / d` counts as 0.
-# - `weight` may be f32, f16 or bf16. Leave it unchanged. Write plain NumPy, with no kernel and no `gguf` package.
+# - `weight` may be f32, f16 or bf16. Leave it and `blocks` unchanged. Write plain NumPy, with no kernel and no `gguf`.
 #
 # In Q4_0, a block that begins `4, -1.2, -4` and has nothing larger gets `d = -0.5`, and the codes `0, 10, 15`. Those
 # stand for `4, -1, -3.5`.
@@ -129,12 +129,12 @@ check("serve.quantize")
 # `np.uint8(3) - 8` is 251, so change the type before you subtract.
 # </details>
 #
-# **Look.** Four blocks of a real matrix. Where one weight stands out, its whole block pays for it.
+# **Look.** Four blocks of a real matrix. One weight of the first stands out, and its whole block pays for it.
 
 # %% demo-quantize
 if check.passed("serve.quantize"):
     checkpoint = open_checkpoint(MODEL, extended=True)
-    row = stored_weights(checkpoint)["model.layers.0.self_attn.q_proj.weight"][:1, :128]
+    row = stored_weights(checkpoint)["model.layers.0.self_attn.q_proj.weight"][11:12, :128]
     display(show_rounding(row[0], {f"Q{bits}_0": dequantize(quantize(row, bits))[0] for bits in (8, 4)}))
 
 # %% serve-linear-text [markdown]
@@ -829,7 +829,7 @@ if check.passed(
 #   `2 * (n - 1)` pieces** of at most `ceil(size / n)` elements. `size` is at least `n`, but `n` need not divide it.
 # - `ParallelMLP` takes NumPy weights, and uploads to each device at most `ceil(inner / n)` of the `inner` units, and
 #   `bias` if it needs it. `inner` is at least `n`. `forward` takes a copy of `x` on each device, and returns `y` on
-#   each, with one all-reduce and no other traffic.
+#   each, with one all-reduce and no other traffic. It works out each unit once, and leaves `x` as it is.
 #
 # You have `ops.upload`, `linear`, `swiglu`, `add(a, b)`, `empty(shape)`, `copy(dst, src)`, `view(t, shape)` and
 # `slice_dim(t, dim, start, stop)`, and `t.shape` and `t.numel`. `add` takes matrices. Every call needs tensors that
