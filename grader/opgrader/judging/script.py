@@ -17,7 +17,7 @@ from opgrader.judging.spec import Case, Spec
 Rng = np.random.Generator
 # A mapping chooses by what went wrong: an exception's name, a message's id, or a pattern in a library's own error.
 # Its key "" stands for any wrong answer that is not a crash.
-Cause = Text | Mapping[Any, Text]
+Cause = Text | Mapping[str | re.Pattern[str], Text]
 
 _ANY: Any = object()
 _LINES_SHOWN = 12
@@ -125,6 +125,11 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
             causes = tuple(_known_mistakes(step, seen))[:1] or tuple(_causes(step.cause, keys, seen.get("text", "")))
             yield replace(found, kind=kind, text=problem, causes=causes, script=tuple(shown))
             return
+
+
+def sampling_error(draws: int) -> float:
+    """How far a share of so many draws may stray: six standard deviations, passed about once in 500 million tries."""
+    return 6 * 0.5 / draws**0.5
 
 
 def _known_mistakes(step: Step, seen: dict[str, Any]) -> Iterator[Text]:

@@ -53,7 +53,7 @@ def show_layout(t: Tensor) -> Picture:
         raise ValueError(f"show_layout draws at most {_MOST_ELEMENTS} elements")
     places = positions(t.offset, t.shape, t.strides)
     rows = places.reshape(-1, t.shape[-1] if t.shape else 1).tolist() if t.numel else []
-    colours = [f"background:hsla({number * 137 % 360},70%,55%,.4)" for number in range(len(rows))]
+    colours = [tint(number) for number in range(len(rows))]
     owners = {place: colour for row, colour in zip(rows, colours, strict=True) for place in row}
     grid = "<br>".join("".join(box(place, owners[place]) for place in row) for row in rows)
     strip = "".join(box(place, owners.get(place, "opacity:.35")) for place in range(t.storage.size))
@@ -63,6 +63,11 @@ def show_layout(t: Tensor) -> Picture:
         f"<p>The storage:</p>{strip}</div>"
     )
     return Picture(html, f"{t!r}\nstorage positions:\n{np.array2string(places)}")
+
+
+def tint(number: int) -> str:
+    """A background, whose hue is far from those of the numbers next to it."""
+    return f"background:hsla({number * 137 % 360},70%,55%,.4)"
 
 
 def box(content: object, style: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opbook.core.pictures import INK, Picture, box, chart, labelled, scrolling
+from opbook.core.pictures import INK, Picture, box, chart, labelled, scrolling, tint
 
 _MOST_BOXES = 2000
 _KINDS = {"prefill": "232,145,45", "decode": "59,130,196", "computed again": "205,70,70"}
@@ -39,7 +39,7 @@ def show_blocks(tables: Mapping[str, Sequence[int]], blocks: int) -> Picture:
     """Draws each named block table, and then the cache, with the owners of each block."""
     if blocks + sum(map(len, tables.values())) > _MOST_BOXES:
         raise ValueError(f"show_blocks draws at most {_MOST_BOXES} blocks")
-    colours = {name: f"background:hsla({number * 137 % 360},70%,55%,.4)" for number, name in enumerate(tables)}
+    colours = {name: tint(number) for number, name in enumerate(tables)}
     rows = [labelled(name, [box(int(block), colours[name]) for block in table]) for name, table in tables.items()]
     owners = [[name for name, table in tables.items() if block in table] for block in range(blocks)]
     styles = [colours[o[0]] if len(o) == 1 else "background:#8886" if o else "border-style:dashed" for o in owners]

@@ -42,6 +42,13 @@ class Filled:
         with contextlib.redirect_stdout(io.StringIO()), _importing_from(self.folder):
             return lessons.load(self.answers)
 
+    def load_whole(self) -> Namespace:
+        """The same, but refuses if that leaves one of the student's own parts undefined."""
+        names = self.load()
+        if broken := [task.id for task in self.own if not set(task.names) <= names.keys()]:
+            raise UsageError(f"The workbook has no answer to {broken[0]} that can be run. Mend it, and save it.")
+        return names
+
 
 def workbook_at(path: Path) -> Path:
     folder = path.expanduser().resolve()

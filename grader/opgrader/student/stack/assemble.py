@@ -50,10 +50,7 @@ def make_ops(
         if workbook is None:
             return solutions(assignment)
         filled.append(one := filled_in(assignment, workbook, parts))
-        names = one.load()
-        if broken := [task.id for task in one.own if not set(task.names) <= names.keys()]:
-            raise UsageError(f"The workbook has no answer to {broken[0]} that can be run. Mend it, and save it.")
-        return names
+        return one.load_whole()
 
     runtime = answers_in(RUNTIME, PARTS)
     if on_cpu:

@@ -12,6 +12,7 @@ from numba.core.event import install_timer
 from opbook import Checkpoint, Chunk, DType, Replay, Sampling, Tensor
 from opbook.inference.memory import as_argument
 from opbook.inference.ops import Ops
+from opbook.runners.program import Namespace
 from opgrader.catalog import model_on
 from opgrader.errors import UsageError
 from opgrader.notebooks.answers import Answers
@@ -58,16 +59,18 @@ class Engine:
         port: Answers | None = None,
         bits: int | None = None,
     ) -> None:
-        stack = {assignment: solutions(assignment) for assignment in (RUNTIME, INFERENCE)} | dict(answers or {})
-        lesson = stack[INFERENCE]
+        def stage(assignment: str) -> Namespace:
+            return answers[assignment] if answers and assignment in answers else solutions(assignment)
+
+        lesson = stage(INFERENCE)
         if device == "cpu" and (answers is None or SERVING in answers):
             model = _Paged(paged_model(checkpoint, dtype, bits, capacity, answers))
         else:
             refuse_if_too_large(checkpoint, dtype, capacity)
             if device == "cpu":
-                ops = ops_from(stack[RUNTIME], stack[OPS], dtype)
+                ops = ops_from(stage(RUNTIME), stage(OPS), dtype)
             else:
-                ops = ported_ops(stack[RUNTIME], port or solved_answers(model_on(device)[0]), dtype, device)
+                ops = ported_ops(stage(RUNTIME), port or solved_answers(model_on(device)[0]), dtype, device)
             model = lesson["Model"](ops, checkpoint.config, lesson["load_weights"](ops, checkpoint))
         self.model = _Feeder(model, dtype)
         self._conversation = lesson["Conversation"](self.model, capacity)

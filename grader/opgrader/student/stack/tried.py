@@ -46,10 +46,7 @@ def for_serving(workbook: Path) -> Stack:
     # Only a kernel can damage the process.
     reports += [checked.pop(task) for task in lesson.own if task.names[0] in SERVING_KERNELS]
     _tell([*filled.values(), lesson], reports, list(checked.values()))
-    names = lesson.load()
-    if broken := [task for task in checked if not set(task.names) <= names.keys()]:
-        raise UsageError(f"The workbook has no answer to {broken[0].id} that can be run. Mend it, and save it.")
-    return answers | {SERVING: names}
+    return answers | {SERVING: lesson.load_whole()}
 
 
 def _tell(filled: Sequence[Filled], vital: Sequence[Report], others: Sequence[Report] = ()) -> None:

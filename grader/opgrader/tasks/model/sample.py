@@ -8,14 +8,13 @@ from opbook.core.draws import between
 from opbook.core.dtypes import DTYPES
 from opbook.core.messages import Message
 from opbook.runners import model_probes as probes
-from opgrader.judging.script import Near, Rng, Script
+from opgrader.judging.script import Near, Rng, Script, sampling_error
 from opgrader.tasks.model.reference import sampling_distribution
 from opgrader.tasks.model.scripted import scripted
 
 _ERROR = 2e-4  # what f32 does to the softmax of logits in the hundreds
 _DRAWS = 1200
-# Six standard deviations, which chance passes about once in 500 million tries.
-_CHANCE = 6 * 0.5 / _DRAWS**0.5
+_CHANCE = sampling_error(_DRAWS)
 
 SOFTMAX = "take the softmax of logits / temperature, and leave each probability at its token's own index."
 OVERFLOW = "exp overflows. Subtract the largest logit first."

@@ -7,13 +7,13 @@ from opbook.core.draws import between, odd
 from opbook.core.dtypes import DType, bf16, f32
 from opbook.ops import plain
 from opbook.runners.serving_probes import random_values
-from opgrader.judging.script import Near, Rng, Script
+from opgrader.judging.script import Cause, Near, Rng, Script
 from opgrader.tasks.model.scripted import SOLVED_RUNTIME
 from opgrader.tasks.serve.scripted import scripted, some_seed
 
 SUM = "every element is summed over all the devices, once. The pieces must cover all, though n may not divide size."
 SPLIT = "a device takes the same units from the rows of gate and up, and from the columns of down. All are taken once."
-EMPTY = {
+EMPTY: Cause = {
     re.compile("is empty"): "a device's piece is empty. Piece j can run from size * j // n to size * (j + 1) // n."
 }
 TRAFFIC = (

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from opbook import ContextFull
 from opbook.core.draws import between
-from opgrader.judging.script import Rng, Script
+from opgrader.judging.script import Cause, Rng, Script
 from opgrader.notebooks.lessons import SERVING, given_from
 from opgrader.tasks.serve.scripted import scripted
 from opgrader.tasks.serve.timeline import Text, Timeline
@@ -30,7 +30,7 @@ class Play:
         name = chr(ord("A") + len(self.texts))
         self.texts[name] = text = Text(name, length, new, SHARED * cached)
         self.timeline.waiting.append(text)
-        fits = {"ContextFull": "a request whose tokens and max_new_tokens fill all the blocks exactly does fit."}
+        fits: Cause = {"ContextFull": "a request whose tokens and max_new_tokens fill all the blocks exactly does fit."}
         self.script.do(
             f"{name} = request({name!r}, [{7 if cached else 1}] * {length}, {new}); scheduler.add({name})", fits
         )

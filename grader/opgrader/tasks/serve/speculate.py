@@ -3,12 +3,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from opbook.core.draws import between
-from opgrader.judging.script import Near, Rng, Script
+from opgrader.judging.script import Cause, Near, Rng, Script, sampling_error
 from opgrader.tasks.serve.scripted import scripted, some_seed
 
 _DRAWS = 5000
-# Six standard deviations, which chance passes about once in 500 million tries.
-_CHANCE = 6 * 0.5 / _DRAWS**0.5
+_CHANCE = sampling_error(_DRAWS)
 
 LOOKUP = "find the latest place before the end where the last n tokens occur, and return what follows, up to count."
 ACCEPT = "accept token i with chance min(1, p[i, t] / q[i, t]), by a new draw for each, and stop at the first refusal."
@@ -54,7 +53,7 @@ def verifying(rng: Rng, group: str, draft: list[int], q: list[list[float]], p: l
     drafts, model = np.array(q, float).reshape(k, vocab)[:, order], np.array(p, float)[:, order]
     made = f"np.array({drafts.tolist()})" if k else f"np.zeros((0, {vocab}))"
     script = Script(group, f"draft, q, p = {draft}, {made}, np.array({model.tolist()})")
-    sums = {"ValueError": f"the chances that are drawn from must be 0 or more, and add up to 1: {REPLACE}"}
+    sums: Cause = {"ValueError": f"the chances that are drawn from must be 0 or more, and add up to 1: {REPLACE}"}
     script.do("once = verify(draft, q, p, np.random.default_rng(0))", sums)
     unchanged = "the arguments are inputs. Work on copies: a row of p is a view."
     script.expect("[draft, q, p]", [draft, drafts, model], unchanged, "input-modified")
