@@ -1,5 +1,7 @@
 """The `opbook` command: it gathers those in commands/, and turns their errors into a line and an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -40,6 +42,7 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python ends with a second's search for cycles among PyTorch's objects
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows gives a pipe its code page, which lacks our symbols and many students' names.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

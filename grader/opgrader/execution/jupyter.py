@@ -205,11 +205,16 @@ class _Kernel:
         kernel, scratch = self, self._folder.scratch
 
         class Output(AsyncZMQSocketChannel):
+            is_connected = False
+
             async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
+                if timeout and self.is_connected:  # Jupyter would wait out a silence before the first cell
+                    timeout = 0
                 # papermill would hold on to all the output, and needs only to hear that a cell has ended.
                 while (message := await super().get_msg(timeout))["msg_type"] != "status":
                     kernel._keep(message)
                     await asyncio.sleep(0)
+                self.is_connected = True
                 return message
 
         class Provisioner(LocalProvisioner):
@@ -242,6 +247,7 @@ class _Kernel:
             def client(self, **options: Any) -> Any:
                 client = super().client(iopub_channel_class=Output, **options)
                 client.context.setsockopt(zmq.MAXMSGSIZE, 4 * _FLOOD_MB << 20)
+                client.context.setsockopt(zmq.RECONNECT_IVL, 10)  # ms. It connects before the kernel listens
                 return client
 
         return Manager

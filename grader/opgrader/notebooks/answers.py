@@ -112,7 +112,7 @@ class Answers:
         """The statements that these names depend on, here and in the files that those import."""
         slices = {MAIN: self.main.slice(names, replaced)}
         wanted: dict[str, set[str]] = {}
-        waiting = [MAIN]
+        waiting = [MAIN] if self._texts else []
         while waiting:
             for name, used in self._imports_in(slices[waiting.pop()]):
                 if (helper := self._helper(name)) and not (name in wanted and used <= wanted[name]):

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from opbook.runners.program import globals_in
 from opgrader.notebooks.statements import at_once, mutated_by, root_of
@@ -61,6 +62,7 @@ def _is_bare(call: ast.Call, statement: ast.stmt) -> bool:
     return is_whole and all(isinstance(each, ast.Constant) for each in (*call.args, *(k.value for k in call.keywords)))
 
 
+@lru_cache(maxsize=1024)  # a text has one tree, however often it is read
 def _described(function: ast.FunctionDef) -> _Function:
     nodes, parameters = list(ast.walk(function)), [each.arg for each in function.args.args]
     bodies = [line for node in nodes if isinstance(node, ast.FunctionDef) for line in node.body]

@@ -5,9 +5,9 @@ import __future__
 import ast
 import builtins
 import contextlib
-import copy
 import inspect
 import linecache
+import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -116,7 +116,7 @@ class Rewriter(ast.NodeTransformer):
     def __init__(self, source: Source) -> None:
         self.source = source
         self.scope = source.scope()
-        self.tree = copy.deepcopy(source.tree)
+        self.tree = pickle.loads(pickle.dumps(source.tree))  # deepcopy takes five times as long
         self.filename = source.function.__code__.co_filename
         self._provided: dict[str, Any] = {}
 

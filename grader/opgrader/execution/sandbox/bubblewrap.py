@@ -40,8 +40,8 @@ def _aliases(view: View) -> set[tuple[Path, bool]]:
     """A folder that is mounted under a link's name, as /lib is, shows its contents a second time."""
     mounted = [path for path in view.readable if not any(parent in view.readable for parent in path.parents)]
     return {
-        (path / hidden.relative_to(path.resolve()), False)
+        (path / hidden.relative_to(real), False)
+        for path, real in zip(mounted, map(Path.resolve, mounted), strict=True)
         for hidden in view.hidden
-        for path in mounted
-        if hidden.is_relative_to(path.resolve())
+        if hidden.parts[: len(real.parts)] == real.parts  # is_relative_to would take milliseconds of each run
     }

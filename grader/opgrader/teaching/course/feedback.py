@@ -3,6 +3,7 @@
 import html
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -89,17 +90,18 @@ def _cells(cells: list[NotebookNode], results: Mapping[str, Result]) -> Iterator
         title = result.id if result else cell.id if by_hand[number] else ""
         printed = "".join(output.get("text", "") for output in cell.get("outputs", []))
         if result and not result.groups:  # a test cell
-            yield _Cell(cell.id, title, "", _highlighted(cell), "", Report(result).html())
+            yield _Cell(cell.id, title, "", _highlighted(cell.id, cell.source), "", Report(result).html())
         elif result and cell.id.endswith("-check"):
             yield _Cell(cell.id, "", "", "", printed, Report(result).html())
         elif cell.cell_type == "code":
-            yield _Cell(cell.id, title, "", _highlighted(cell), printed, "")
+            yield _Cell(cell.id, title, "", _highlighted(cell.id, cell.source), printed, "")
         elif any(by_hand[number : number + 2]) or marks[number].get("solution"):
             is_escaped = cell.source.startswith("<pre>")  # by write_scores
             text = html.unescape(cell.source[5:].removesuffix("</pre>")) if is_escaped else cell.source
             yield _Cell(cell.id, title, text, "", "", "")
 
 
-def _highlighted(cell: NotebookNode) -> str:
-    lexer = get_lexer_by_name("cuda" if cpp_cells.parse(cell.source) else "python", stripnl=False)
-    return highlight(cell.source, lexer, HtmlFormatter(linenos="inline", linespans=html.escape(f"{cell.id}-line")))
+@lru_cache(maxsize=64)  # much of a class's code is the lesson's own
+def _highlighted(cell_id: str, source: str) -> str:
+    lexer = get_lexer_by_name("cuda" if cpp_cells.parse(source) else "python", stripnl=False)
+    return highlight(source, lexer, HtmlFormatter(linenos="inline", linespans=html.escape(f"{cell_id}-line")))

@@ -54,6 +54,10 @@ class AnyFormat:
             )
         )
 
+    def kinds(self) -> Hashable:
+        """A key for the signature, which is quicker to find."""
+        return tuple(map(kind_of, self._args))
+
     def signature(self) -> tuple[Any, ...]:
         exact = map(numba_type, self._args)
         return tuple(kind.copy(dtype=ANY_FORMAT) if at in self._arrays else kind for at, kind in enumerate(exact))

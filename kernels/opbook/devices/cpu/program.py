@@ -37,6 +37,7 @@ class Program:
         self._lowerings: list[Lowering] = []
         self._dispatchers: dict[tuple[FunctionType, bool, bool], Any] = {}
         self._entries: dict[Hashable, Any] = {}
+        self._for_formats: dict[Hashable, Any] = {}
         self._dispatcher(kernel, threaded, from_python=True)
         self._catches = any(isinstance(node, ast.Try) for low in self._lowerings for node in low.source.nodes)
         self._any_format = (
@@ -82,8 +83,10 @@ class Program:
             except Fault:  # each format's own build will say why, if it fails too
                 return None
 
-        result = self._result(signature := words.signature(), attempt)
-        return result and result.entry_point
+        if (key := words.kinds()) not in self._for_formats:
+            result = self._result(signature := words.signature(), attempt)
+            self._for_formats[key] = result and result.entry_point
+        return self._for_formats[key]
 
     def _result(self, signature: tuple[Any, ...], build: Callable[[], Any]) -> Any:
         key = self._text.digest, self._build, self._threaded, signature
