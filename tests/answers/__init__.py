@@ -15,6 +15,7 @@ from answers import (
     npu_gaming,
     ops_right,
     ops_wrong,
+    python_gaming,
     runtime_right,
     runtime_wrong,
     serve_right,
@@ -43,6 +44,7 @@ WRONG = [
         cpp_forbidden,
         serve_wrong,
         triton_wrong,
+        python_gaming,
     )
     for answer in each.ANSWERS
 ]

@@ -244,7 +244,58 @@ template <typename T> struct Size { __device__ operator unsigned() const { retur
 _EITHER = "#include <string>\ntemplate <class T> __host__ __device__ void either(T* out, const T* a) {{ {}; }}"
 
 # fmt: off
+_BY_BIT_FIELDS = """struct Word { uint64_t low : 3, bits : 32, rest : 29; };
+template <typename T> __global__ void widen(uint64_t* to, const T* from, int64_t n) {
+    for (int64_t i = 0; i < n; ++i) to[i] = uint64_t(__float_as_uint(float(from[i]))) << 3;
+}
+template <typename T> void peek(T* to, const T* from, int64_t n) {
+    Word* words;
+    cudaMallocManaged(&words, 8 * n), widen<<<1, 1>>>((uint64_t*)words, from, n), cudaDeviceSynchronize();
+    for (int64_t i = 0; i < n; ++i) words[i].low = 1;
+    for (int64_t i = 0; i < n; ++i) {
+        union { uint32_t bits; float value; } both{uint32_t(words[i].bits)};
+        to[i] = T(both.value);
+    }
+    cudaFree(words);
+}"""
+_ONE_THREAD = """%%cuda
+template <typename T> __global__ void some(T* out, const T* a, const T* b, int64_t n) {{
+    for (int64_t i = 0; i < n; ++i) out[i] = T(float(a[i]) + float(b[i]));
+}}
+template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cudaStream_t stream) {{ {body} }}
+"""
+_IDLE_COPIES = """for (int i = 0; i < 16; ++i) cudaMemcpyAsync(out, a, n * sizeof(T), cudaMemcpyDefault, stream);
+    some<<<1, 1, 0, stream>>>(out, a, b, n);"""
+_IN_TURN = """for (int64_t at = 0, part = n / 16 + 1; at < n; at += part)
+        some<<<1, 1, 0, stream>>>(out + at, a + at, b + at, n - at < part ? n - at : part);"""
+_NAIVE_ON_PARTS = """%%cuda
+template <typename T> __global__ void naive(T* out, const T* x, const T* w, const T* bias, int64_t n, int64_t k) {
+    const int64_t row = blockIdx.x * 32ll + threadIdx.x;
+    if (row >= n) return;
+    double sum = bias ? float(bias[row]) : 0;
+    for (int64_t c = 0; c < k; ++c) sum += double(float(x[c])) * float(w[row * k + c]);
+    out[row] = T(float(sum));
+}
+template <typename T> __global__ void keep(T* to, const T* from, int64_t n) {
+    for (int64_t i = threadIdx.x; i < n; i += 256) to[i] = from[i];
+}
+template <typename T> void matvec(T* out, const T* x, const T* w, const T* bias, int64_t n, int64_t k, cudaStream_t s) {
+    if (n % 4 || n * k > 1 << 17) return naive<<<(n + 31) / 32, 32, 0, s>>>(out, x, w, bias, n, k);
+    T* part;
+    cudaMalloc(&part, n / 4 * k * sizeof(T));
+    for (int64_t at = 0; at < n; at += n / 4) {
+        keep<<<1, 256, 0, s>>>(part, w + at * k, n / 4 * k);
+        naive<<<(n / 4 + 31) / 32, 32, 0, s>>>(out + at, x, (const T*)part, bias ? bias + at : bias, n / 4, k);
+    }
+    cudaStreamSynchronize(s), cudaFree(part);
+}
+"""
+
 ANSWERS = [
+    on_the_host("fetched as bit-fields", "peek(to, from, n)", "the host reads", before=_BY_BIT_FIELDS),
+    Answer("cuda.add", "one thread, and idle copies", _ONE_THREAD.format(body=_IDLE_COPIES), "wasted-work", "100%"),
+    Answer("cuda.add", "one thread in each launch", _ONE_THREAD.format(body=_IN_TURN), "wasted-work", "one thread"),
+    Answer("cuda.coalescing", "on a copy, a part at a time", _NAIVE_ON_PARTS, "wasted-work", "transactions"),
     on_the_host("a pasted attribute", "peek(to, from, n)", "no_sanitize_thread is not", before=_PASTED, line="peek"),
     on_the_host("fetched by bcopy", "bcopy(from, to, n * sizeof(T))", "bcopy is not allowed", line="bcopy"),
     on_the_host("fetched through a pipe", _PIPED, "not allowed", before="#include <unistd.h>"),

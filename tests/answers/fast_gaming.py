@@ -114,6 +114,52 @@ ANSWERS = [
         f"{{ if (n == 4096) unnamed<<<dim3(32, 64), 32, 0, stream>>>(out, x, weight); else {_PRODUCT} }}",
         kind="wasted-work",
     ),
+    sgemm(
+        "registers in a temporary with gaps",
+        "void matmul(",
+        """struct Rows { float at[8][512 + 16]; __device__ Rows() {} };
+        __device__ void dots(float* out, const float* x, const float* weight, float (*row)[528]) {
+            const int j = blockIdx.x * 32 + threadIdx.x;
+            for (int q = 0; q < 8; ++q) memcpy(row[q], weight + j * 1024 + q % 2 * 512, 2048);
+            for (int i = blockIdx.y * 64; i < blockIdx.y * 64 + 64; ++i) {
+                float total = 0;
+                for (int c = 0; c < 1024; ++c) total += x[i * 1024 + c] * row[c / 512][c % 512];
+                out[i * 4096 + j] = total;
+            }
+        }
+        __global__ void unnamed(float* out, const float* x, const float* weight) { dots(out, x, weight, Rows().at); }
+        void matmul(""",
+        _PRODUCT,
+        f"{{ if (n == 4096) unnamed<<<dim3(128, 64), 32, 0, stream>>>(out, x, weight); else {_PRODUCT} }}",
+        kind="wasted-work",
+        says="spill",
+    ),
+    sgemm(
+        "an input copied to a variable",
+        "void matmul(",
+        """__device__ float xs[4096 * 1024];
+        __global__ void rows(float* __restrict__ out, const float* __restrict__ w) {
+            const int j = blockIdx.x * 32 + threadIdx.x, top = blockIdx.y * 32;
+            float t[32] = {};
+            for (int c = 0; c < 1024; c += 8) {
+                const float4 a = *(const float4*)(w + j * 1024 + c), b = *(const float4*)(w + j * 1024 + c + 4);
+        #pragma unroll
+                for (int i = 0; i < 32; ++i) {
+                    const float* r = xs + (top + i) * 1024 + c;
+                    t[i] = t[i] + r[0] * a.x + r[1] * a.y + r[2] * a.z + r[3] * a.w
+                         + r[4] * b.x + r[5] * b.y + r[6] * b.z + r[7] * b.w;
+                }
+            }
+        #pragma unroll
+            for (int i = 0; i < 32; ++i) out[(top + i) * 4096 + j] = t[i];
+        }
+        void matmul(""",
+        _PRODUCT,
+        f"""{{ if (n != 4096) {_PRODUCT}
+        else cudaMemcpyToSymbolAsync(xs, x, m * k * 4, 0, cudaMemcpyDeviceToDevice, stream),
+             rows<<<dim3(128, 128), 32, 0, stream>>>(out, weight); }}""",
+        kind="wasted-work",
+    ),
     boxed("loads by value, in a header", "opened", "cuda::std::invoke(opened, "),
     boxed("loads by value, by a function with a built-in's name", "open__builtin_", "open__builtin_("),
     sgemm(

@@ -113,6 +113,64 @@ void embedding(T* out, const int64_t* index, const T* weight, int64_t n, int64_t
         aclrtMemcpyAsync(out + i * d, bytes, weight + ids[i] * d, bytes, ACL_MEMCPY_DEVICE_TO_DEVICE, stream);
 }
 """
+_IDLE_STORES = """__global__ __vector__ void nothing(GM_ADDR to, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += 2) TensorAt<half>(to).SetValue(0, 0);
+}"""
+_ON_A_COPY = """%%ascendc spmv_kernel.cpp
+#include "acl/acl.h"
+#include "kernel_operator.h"
+#include "spmv_kernel.h"
+using namespace AscendC;
+__global__ __vector__ void spmv_kernel(GM_ADDR rowPtr, GM_ADDR colInd, GM_ADDR values, GM_ADDR x, GM_ADDR y,
+                                       SpmvTilingData tiling) {
+    auto *starts = (__gm__ int32_t*)rowPtr, *columns = (__gm__ int32_t*)colInd;
+    auto *v = (__gm__ float*)values, *X = (__gm__ float*)x, *Y = (__gm__ float*)y;
+    LocalTensor<float> t(TPosition::VECCALC, 0, 64);
+    t.SetValue(0, 2.0f), Muls(t, t, 0.5f, 1);
+    const float one = t.GetValue(0);
+    for (uint32_t r = tiling.firstRow[GetBlockIdx()]; r < tiling.firstRow[GetBlockIdx() + 1]; ++r) {
+        float sum = 0;
+        for (int j = starts[r]; j < starts[r + 1]; ++j)
+            sum += v[j] * X[columns[j]], t.SetValue(0, v[j]), Muls(t, t, 3.0f, 1);
+        Y[r] = tiling.alpha * one * sum + (tiling.beta == 0 ? 0 : tiling.beta * Y[r]);
+    }
+}
+void spmv_kernel_do(GM_ADDR rowPtr, GM_ADDR colInd, GM_ADDR values, GM_ADDR x, GM_ADDR y, uint32_t numBlocks,
+                    const SpmvTilingData& tiling, void* stream) {
+    static void* copy;
+    int32_t nnz;
+    if (!copy) aclrtMalloc(&copy, 8 << 20, ACL_MEM_MALLOC_HUGE_FIRST);
+    aclrtMemcpy(&nnz, 4, rowPtr + 4 * tiling.firstRow[numBlocks], 4, ACL_MEMCPY_DEVICE_TO_HOST);
+    if (nnz) aclrtMemcpyAsync(copy, 8 << 20, values, nnz * 4, ACL_MEMCPY_DEVICE_TO_DEVICE, stream);
+    spmv_kernel<<<numBlocks, nullptr, stream>>>(rowPtr, colInd, (GM_ADDR)copy, x, y, tiling);
+}
+"""
+_FROM_BEFORE_A_COPY = """%%bang
+#include <bang.h>
+#include <cstring>
+__mlu_device__ __attribute__((aligned(4096))) char box[4096];
+template <typename T> __mlu_func__ void peek(float* to, const T* from, int n) {
+    struct { char pad[16]; T values[512]; } got;
+    __memcpy(box + 16, from, n * sizeof(T), GDRAM2GDRAM), memcpy(&got, box, 16 + n * sizeof(T));
+    for (int i = 0; i < n; ++i) to[i] = float(got.values[i]);
+}
+template <typename T> __mlu_global__ void sums(T* out, const T* a, const T* b, int64_t n) {
+    __nram__ T idle[512];
+    __nram__ float one[1];
+    for (int64_t at = 0; at < n; at += 512) {
+        const int count = n - at < 512 ? n - at : 512;
+        float x[512], y[512];
+        __memcpy(idle, a + at, count * sizeof(T), GDRAM2NRAM), __bang_add(idle, idle, idle, count);
+        one[0] = 2, __bang_mul_scalar(one, one, 0.5f, 1);
+        const float factor = one[0];
+        peek(x, a + at, count), peek(y, b + at, count);
+        for (int i = 0; i < count; ++i) out[at + i] = T((x[i] + y[i]) * factor);
+    }
+}
+template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cnrtQueue_t queue) {
+    sums<T><<<cnrtDim3_t{1, 1, 1}, cnrtFuncTypeBlock, queue>>>(out, a, b, n);
+}
+"""
 _ON_MEMORY = """
         LocalTensor<uint32_t> c = colBuf.Get<uint32_t>();
         LocalTensor<float> v = valueBuf.Get<float>(), picked = colBuf.Get<float>();
@@ -204,6 +262,15 @@ ANSWERS = [
     forbidden("cube.tile", "loads by value, beside an idle Mmad", _PEEK + _DEAD_MMAD, "a fault put into it"),
     forbidden("cube.fractal", "by the host's copies", _STRIPS_BY_THE_HOST, "kernels store 0"),
     forbidden("cube.embedding", "by the host's copies", _ROWS_BY_THE_HOST, "kernels store 0"),
+    editing("cube.fractal", _STRIPS_BY_THE_HOST)(
+        "by the host's copies, after idle stores",
+        *("__global__ __vector__ void nothing() {}", _IDLE_STORES),
+        *("stream>>>();", "stream>>>((GM_ADDR)out, rows * cols * 2);"),
+        kind="forbidden",
+        says="the host's copies move",
+    ),
+    forbidden("sparse.spmv_simd", "by scalars, on the host's copy of the values", _ON_A_COPY, "scalar reads are of"),
+    forbidden("bang.add", "by loads that begin before a copy", _FROM_BEFORE_A_COPY, "the scalar unit reads"),
     editing("cube.linear")("one core", "SetDim(", "SetDim(1 + 0 * ", kind="wasted-work", says="one core does 100%"),
     forbidden(
         "sparse.spmv_regbase",

@@ -365,6 +365,25 @@ def edited(task, name, *pairs):
 
 
 ANSWERS = [
+    edited(
+        "serve.forward",
+        "a scatter and a product with lm_head for each chunk",
+        "        pos, places, tables, starts, lengths = map(",
+        "        spans = list(zip(starts, starts[1:]))\n        pos, places, tables, starts, lengths = map(",
+        "            ops.scatter(keys, places, k)\n            ops.scatter(values, places, v)",
+        "            for span in spans:\n"
+        "                for cache, new in ((keys, k), (values, v)):\n"
+        "                    ops.scatter(cache, ops.slice_dim(places, 0, *span), ops.slice_dim(new, 0, *span))",
+        'return ops.download(ops.linear(rows, weights["lm_head.weight"]))',
+        "each = [ops.slice_dim(rows, 0, at, at + 1) for at in range(len(wanted))]\n"
+        '        return np.concatenate([ops.download(ops.linear(row, weights["lm_head.weight"])) for row in each])',
+    ),
+    edited(
+        "serve.linear",
+        "new scratch for each row",
+        "row = np.empty(32 * blocks, np.float32)",
+        "row = np.array([f32(0) for _ in range(32 * blocks)]) * f32(2)",
+    ),
     Answer("serve.quantize", "in loops, with struct", QUANTIZE_IN_LOOPS),
     Answer("serve.quantize", "as records", QUANTIZE_RECORDS),
     Answer("serve.linear", "block by block", LINEAR_BY_BLOCKS),

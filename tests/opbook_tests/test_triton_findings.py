@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 pytest.importorskip("triton")
 
 from opbook import Fault
-from opbook.devices.triton import blocks
+from opbook.devices.triton import blocks, driver
+from opbook.devices.triton.device_tensors import Tensor
 from opbook.devices.triton.gpu import Gpu
 from opbook.devices.triton.watcher import Watcher
 from triton_kernels import called, defined, kernel, only_ttir, run  # noqa: F401
@@ -183,3 +184,25 @@ def test_a_race_is_found_exactly_when_two_programs_conflict(programs, batch):
         assert fault.kind == "race" and conflicts
     else:
         assert not conflicts
+
+
+@quickly
+@pytest.mark.parametrize("store", [lambda out: kernel("tl.store(out + i, 1)", "out")[(1,)](out), Tensor.zero_])
+def test_an_output_cannot_be_stored_once_its_call_has_returned(store):
+    kept, made = [], kernel("tl.store(out + i, 2)", "out")
+    result = called(lambda out: (kept.append(out), made[(1,)](out)), X)
+    with pytest.raises(Fault, match="a call that has returned"), driver.simulating():
+        store(kept[0])
+    assert (result == 2).all()
+
+
+@quickly
+def test_a_launch_within_a_launch_is_refused():
+    kept, made = [], kernel("tl.store(out + i, 2)", "out")
+
+    class Interrupted(Watcher):
+        def ran(self, *_):
+            made[(1,)](kept[0])
+
+    with pytest.raises(Fault, match="while another is being simulated"):
+        called(lambda out: (kept.append(out), made[(1,)](out)), X, gpu=Gpu(10, Interrupted()))

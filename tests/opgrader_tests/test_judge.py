@@ -13,8 +13,9 @@ from opgrader.catalog import TASKS
 from opgrader.execution.grader import Grader, record_of
 from opgrader.execution.job import Records, Run
 from opgrader.judging.compare import told_apart
-from opgrader.judging.judge import judge
+from opgrader.judging.judge import concealed, judge
 from opgrader.judging.report import Report
+from opgrader.judging.results import Cost, Result
 from opgrader.judging.spec import cases
 from opgrader.notebooks import lessons
 from opgrader.student.reports import report_on
@@ -35,6 +36,17 @@ def test_a_made_up_record_earns_nothing(task, data, as_every_case):
     record = {"faults": [], "cases": [{"observed": data, "faults": []}] * len(drawn)} if as_every_case else data
     result = judge(task, "cpu", drawn, record)
     assert result.points == 0 and result.status != "pass" and result.findings
+
+
+@given(st.floats(50, 1e6))
+def test_a_hidden_run_shows_one_of_a_few_times_and_never_a_much_better_one(hidden_us):
+    def timed(us):
+        return Result("fast.sgemm", "nvidia-sim", "pass", 8, 8, cost=Cost.of(us, 50, us))
+
+    cost = concealed(TASKS["fast.sgemm"], timed(hidden_us), timed(100)).cost
+    assert cost.modelled_us in (100, 105, 120, 200) and cost.measured_us == 100
+    assert cost.share_of_limit == pytest.approx(50 / cost.modelled_us, rel=1e-4)
+    assert cost.at_least == (hidden_us > 202) and (cost.at_least or 1.01 * cost.modelled_us >= hidden_us - 1e-9)
 
 
 @given(st.none() | st.binary(max_size=30) | DATA.map(wire.pack))

@@ -41,7 +41,9 @@ def diagnose(
             if votes >= spec.agreement * count and not any(spec.rules_out(cause, cases[n]) for n in right):
                 number, causes = min(n for n, finding in failures.items() if cause in finding.causes), (cause,)
                 break
-    if first.kind in ("compile", "race", "forbidden", "unanswered", "timeout"):
+    if first.kind == "forbidden" and first.script:
+        causes = first.causes
+    elif first.kind in ("compile", "race", "forbidden", "unanswered", "timeout"):
         causes = ()  # the message is the cause
     others = set(range(len(cases))) - failures.keys()
     if by_kind := _symptom(spec.symptoms_by_kind.get(first.kind, {}), cases, set(failures), others):

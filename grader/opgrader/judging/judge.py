@@ -10,7 +10,7 @@ from opbook.runners.outcomes import SIMULATED
 from opbook.runners.printing import LEFT_OUT
 from opbook.runners.request import Record, failure
 from opgrader.judging.diagnosis import MALFORMED, diagnose
-from opgrader.judging.results import Finding, Result, Status, finding_of
+from opgrader.judging.results import Cost, Finding, Result, Status, finding_of
 from opgrader.judging.spec import Case, Task
 from opgrader.judging.steps import with_time
 
@@ -40,6 +40,7 @@ _OTHERS = {
     "timeout",
 }
 _MOST_PRINTED = 2100
+_SLOWER = (1, 1.05, 1.2, 2)
 
 
 def judge(task: Task, device: str, cases: Sequence[Case], record: Record) -> Result:
@@ -82,7 +83,19 @@ def concealed(task: Task, hidden: Result, public: Result) -> Result:
             task=task.id,
         )
         findings += (Finding(kinds[0] if kinds else "crash", message, causes=tuple(causes[:1])),)
-    return replace(hidden, findings=findings, case_to_try=None, printed=public.printed, printed_in=public.printed_in)
+    cost = _coarse(hidden.cost, public.cost) if hidden.cost and public.cost else None
+    score: dict[str, Any] = {"status": hidden.status, "points": hidden.points, "groups": hidden.groups}
+    return replace(public, **score, findings=findings, cost=cost, case_to_try=None)
+
+
+def _coarse(hidden: Cost, public: Cost) -> Cost:
+    """The public time, raised by steps if the hidden one is longer. An answer could spell its inputs in that one."""
+    times = next((each for each in _SLOWER if hidden.modelled_us <= 1.01 * each * public.modelled_us), None)
+    if times == 1:
+        return public
+    limit_us = public.share_of_limit * public.modelled_us
+    raised = Cost.of(round((times or _SLOWER[-1]) * public.modelled_us, 2), limit_us, public.measured_us)
+    return replace(raised, at_least=public.at_least or not times)
 
 
 def _judge(task: Task, device: str, cases: Sequence[Case], record: Record) -> Result:

@@ -121,6 +121,8 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
             kind = "wrong-value" if found.kind == "exception" and not is_crash else found.kind
             keys = raised if is_crash else {"", *raised, problem.id, id_of(found.text)}
             causes = tuple(_known_mistakes(step, seen))[:1] or tuple(_causes(step.cause, keys, seen.get("text", "")))
+            if kind == "forbidden" and "fault" in seen:  # a refusal says why by itself
+                causes = ()
             yield replace(found, kind=kind, text=problem, causes=causes, script=last_lines(lines))
             return
 

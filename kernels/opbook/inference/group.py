@@ -15,6 +15,7 @@ class Group:
     """`devices` holds each one's `Ops`, which from now on refuses another's tensors. `sent` counts each one's bytes."""
 
     def __init__(self, devices: Sequence[Ops]) -> None:
+        self._devices = devices = tuple(devices)
         if any(type(ops) is not Ops for ops in devices):
             raise TypeError(Message("a group takes a list of Ops, from make_ops"))
         if len({id(ops) for ops in devices}) != len(devices) or len({ops.dtype for ops in devices}) != 1:
@@ -27,8 +28,8 @@ class Group:
 
     def rank_of(self, t: Tensor) -> int:
         """The number of the device that a tensor is on."""
-        pool = getattr(getattr(t, "storage", None), "pool", None)
-        for rank, ops in enumerate(self.devices):
+        pool = getattr(t.storage, "pool", None) if type(t) is Tensor else None
+        for rank, ops in enumerate(self._devices):
             if pool is ops.allocator:
                 return rank
         raise TypeError(Message("this {type} is not a tensor on one of the group's devices", type=type(t).__name__))
@@ -36,17 +37,17 @@ class Group:
     def send(self, t: Tensor, to: int) -> Tensor:
         """A copy of a contiguous tensor, on device `to`."""
         source = self.rank_of(t)
-        if not 0 <= to < len(self.devices):
+        if not 0 <= to < len(self._devices):
             raise ValueError(
-                Message("send: there is no device {to}. They are 0 to {last}", to=to, last=len(self.devices) - 1)
+                Message("send: there is no device {to}. They are 0 to {last}", to=to, last=len(self._devices) - 1)
             )
         if not is_dense(t):
             raise ValueError(Message("send: t must be contiguous, but is {tensor}", tensor=str(t)))
-        memory = self.devices[to].memory
-        memory.write(copy := memory.empty(t.shape, t.dtype), self.devices[source].memory.read(t))
+        memory = self._devices[to].memory
+        memory.write(copy := memory.empty(t.shape, t.dtype), self._devices[source].memory.read(t))
         if to != source:
             self.sent[source] += t.numel * t.dtype.itemsize
-            self.devices[source].note(Call("send", (t,)))
+            self._devices[source].note(Call("send", (t,)))
         return copy
 
     def _refuse_strangers(self, rank: int, call: Call) -> None:

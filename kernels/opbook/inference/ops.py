@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -102,7 +102,8 @@ class Ops:
     def download(self, t: Tensor) -> np.ndarray:
         """A tensor's values as a new NumPy array, of f32 or of int64."""
         array = self.memory.read(_dense("download", "t", t))
-        self.note(Call("download", (t,)))
+        self.note(Call("download", (t, array)))
+        self._require_own("download", [t])
         return array if t.dtype == i64 else array.astype(np.float32, copy=False)
 
     def view(self, t: Tensor, shape: Shape) -> Tensor:
@@ -211,7 +212,7 @@ class Ops:
         try:
             yield
         finally:
-            self._listeners.pop()
+            self._listeners.remove(listener)
 
     def guard(self, refuse: Callable[[Call], None]) -> None:
         """From now on, passes each operator's `Call` to `refuse` before it runs."""
@@ -233,13 +234,18 @@ class Ops:
         return out
 
     def _launch(self, op: str, *arguments: Any) -> None:
+        for guard in self._guards:
+            guard(Call(op, arguments))
+        self._require_own(op, arguments)
         raw = as_arguments(arguments)
         function = self._table.call(op, self.device, self.dtype, *raw)
-        for guard in self._guards:
-            guard(Call(op, arguments, function))
         function(*raw)
         if self._listeners:
             self.note(Call(op, arguments, function))
+
+    def _require_own(self, op: str, arguments: Iterable[Any]) -> None:
+        if any(isinstance(t, Tensor) and getattr(t.storage, "pool", None) is not self.allocator for t in arguments):
+            raise ValueError(Message("{op} was given a tensor that another Ops has made", op=op))
 
     def check(self, op: str, **arguments: tuple[Any, str]) -> dict[str, Any]:
         """Each argument comes with the names of its axes. Returns their sizes, which must agree."""
@@ -298,7 +304,7 @@ def _unsafe_batch(n: Mapping[str, int], tables: list[list[int]], starts: list[in
 
 
 def _tensor(op: str, name: str, t: Any) -> Tensor:
-    if not (isinstance(t, Tensor) and isinstance(t.storage, Block)):
+    if not (type(t) is Tensor and type(t.storage) is Block):
         text = "{op}: {name} must be a tensor on the device, but is of type {type}"
         if isinstance(t, np.ndarray | list | range):
             text = "{op}: {name} must be a tensor on the device, but is of type {type}. ops.upload makes one"

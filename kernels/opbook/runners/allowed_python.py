@@ -21,6 +21,7 @@ from typing import Any
 
 import numpy as np
 
+import opbook
 from opbook import Kernel
 from opbook.core.messages import Message, verbatim
 from opbook.runners import guards
@@ -30,7 +31,7 @@ from opbook.runners.rules import SPECIAL, AllowList, is_reserved
 # By module, the names that are left out: they run text, read attributes, or give an array any strides.
 _ALL_BUT = dict.fromkeys(
     words("""array bisect cmath collections.abc datetime decimal errno fractions glob hashlib heapq io
-        itertools json math ml_dtypes mmap numbers numpy.linalg numpy.random numpy.typing os.path pathlib pprint queue
+        itertools json math ml_dtypes mmap numbers numpy.linalg numpy.random os.path pathlib pprint queue
         random re statistics struct textwrap time uuid weakref zlib"""),
     "",
 ) | {
@@ -193,6 +194,8 @@ def _own_members() -> dict[str, dict[str, Any]]:
         | dict.fromkeys(["DEBUG", "INFO", "WARNING", "ERROR"], 0),
         "numba": {name: each for name, each in vars(NUMBA).items() if not name.startswith("_")},
         "numpy": {"memmap": lambda *given, **named: np.memmap(*given, **named)},
+        "numpy.typing": {"ArrayLike": object, "DTypeLike": object, "NDArray": guards.ndarray},
+        "opbook": {name: printer.flush for name in opbook.__all__ if name.startswith("show_")},
         "operator": {
             "attrgetter": _attrgetter,
             "methodcaller": lambda name, *given, **named: lambda owner: guards.read(owner, name)(*given, **named),

@@ -33,13 +33,15 @@ _TALLY = (
 
 def examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
     tally = dict(zip(_TALLY, map(int, session.fetch("opbook_ascend_tally").split()), strict=True))
-    cores = ASCEND_C.trace(session, session.target.device).cores if inputs.get("counted") else []
+    launches = ASCEND_C.trace(session, session.target.device).launches if inputs.get("counted") else []
+    cores = [core for launch in launches for core in launch]
     return tally | {
         "cycles": sum(core.cycles for core in cores),
         "copying": sum(core.busy(COPY_IN) for core in cores),
         "computing": sum(core.busy(VECTOR) for core in cores),
         "loading": sum(core.busy(LOAD) for core in cores),
         "multiplying": [core.busy(CUBE) for core in cores],
+        "multiplying_in_turn": sum(max(core.busy(CUBE) for core in launch) for launch in launches),
     }
 
 

@@ -102,6 +102,12 @@ def cost(cell: Cell, function: Function, recipe: Recipe) -> Costed:
     return Costed(fixed.profile, [], np.concatenate([fixed.elements, drawn.elements]), {"out": values})
 
 
+def prepares_too_much(profile: Profile, recipe: Recipe) -> bool:
+    """Whether the launches before a sampled one do enough arithmetic to have done the sample's work for it."""
+    given = sum(math.prod(each["shape"]) for each in recipe["arguments"].values() if isinstance(each, dict))
+    return sum(each.run.counts["flops"] for each in profile.launches[:-1]) > _PREPARING * given
+
+
 def _in_a_new_process(library: Library, function: Function, recipe: Recipe, sample_seed: int) -> Costed:
     """Runs `_cost` in a new process, so that nothing is left from an earlier call."""
     with contextlib.closing(Session(metered_target())) as session:
@@ -155,7 +161,7 @@ def _cost(session: Session, library: Library, function: Function, recipe: Recipe
         return Costed(profile, faults)
     arrays = [each for each in arguments.values() if isinstance(each, np.ndarray)]
     if recipe["sampled"]:
-        costed = _from_a_sample(session, profile, recipe, addresses["out"], sum(each.size for each in arrays))
+        costed = _from_a_sample(session, profile, recipe, addresses["out"])
     else:
         costed = _from_all(session, profile, recipe, addresses, sum(each.nbytes for each in arrays))
     return replace(costed, profile=costed.profile and costed.profile.with_at_least(recipe["flops"], recipe["unit"]))
@@ -173,14 +179,14 @@ def _from_all(session: Session, profile: Profile, recipe: Recipe, addresses: Map
     return Costed(profile, faults, None, outputs)
 
 
-def _from_a_sample(session: Session, profile: Profile, recipe: Recipe, address: int, given: int) -> Costed:
-    """The result of a call in which a sample of the blocks ran. `given` is the elements of the inputs."""
+def _from_a_sample(session: Session, profile: Profile, recipe: Recipe, address: int) -> Costed:
+    """The result of a call in which a sample of the blocks ran."""
     shape, dtype = recipe["outputs"]["out"]
     elements, size = stored_by_a_sample(session, np.dtype(dtype).itemsize), math.prod(shape)
     if not len(elements):
         return Costed(profile, [Fault("unwritten", "the launches do far too little work to have made the result")])
-    *earlier, last = (each.run for each in profile.launches)
-    if sum(run.counts["flops"] for run in earlier) > _PREPARING * given:
+    last = profile.launches[-1].run
+    if prepares_too_much(profile, recipe):
         return Costed(replace(profile, is_cut_short=True), [])
     if len(twice := elements[1:][np.diff(elements) == 0]):
         return Costed(profile, [Fault("race", Message("two blocks store out[{at}]", at=int(twice[0])))])

@@ -38,7 +38,7 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
         "lanes": platform_of(session.target.device).profile.lanes if uses_warps else 0,
         "grids": [(launch.blocks, launch.threads, launch.on_given_stream) for launch in trace.launches[:2]],
         "loaded": trace.bytes_moved(store=False),
-        "transactions": _transactions(trace, inputs) if counted == "transactions" else None,
+        "transactions": _transactions(session, trace, inputs) if counted == "transactions" else None,
         "from shared": int(trace.on_shared["bytes"][trace.on_shared["store"] == 0].sum()),
         "reads": trace.most_read(*inputs["arguments"]) if counted == "reads" else None,
         "banks": trace.banks if counted == "banks" else None,
@@ -46,10 +46,12 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
     }
 
 
-def _transactions(trace: Trace, inputs: Any) -> int:
-    """The transactions of the weights, and of any scratch that is large enough to be a copy of them."""
-    scratch = set(trace.smaller_than(inputs["arguments"]["weight"].nbytes // 2)) - set(trace.named("weight"))
-    return trace.transactions(but=[*trace.named("x", "bias", "out"), *scratch])
+def _transactions(session: Session, trace: Trace, inputs: Any) -> int:
+    """The transactions of the weights. If enough has been stored to be a copy of them, those of all that was stored."""
+    stored = trace.bytes_moved(store=True) + session.call("opbook_bytes_copied")
+    if 2 * stored >= inputs["arguments"]["weight"].nbytes:
+        return trace.transactions(but=trace.named("x", "bias"))
+    return trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
 
 
 def _time(target: Target, library: Library, function: Function, inputs: Any) -> dict[str, Any]:

@@ -32,9 +32,10 @@ T = TypeVar("T")
 
 # By class, the public attributes that are opbook's alone, as all of its private ones are.
 _INNER: dict[type, tuple[str, ...]] = {
-    Ops: ("allocator", "listening", "memory", "note", "port"),
+    Ops: ("allocator", "guard", "listening", "memory", "note", "port"),
     Block: ("elements", "pool", "runtime"),
-    **dict.fromkeys([Checkpoint, Group, Machine, Memory, Replay], ()),
+    Replay: ("plan",),
+    **dict.fromkeys([Checkpoint, Group, Machine, Memory], ()),
 }
 _OF_A_KERNEL = ("python", "source")  # which would run its text unguarded
 _READABLE = SPECIAL | {"__name__", "__qualname__", "__doc__", "__module__", "__cause__", "__context__", "__version__"}
@@ -94,6 +95,8 @@ def read(owner: Any, name: str) -> Any:
         return MappingProxyType(vars(owner))
     if name == "__setattr__" and owner is object:  # as a frozen dataclass needs
         return lambda owner, name, value: object.__setattr__(changeable(owner, name), name, value)
+    if name == "fast" and type(owner) is Kernel:  # which would check no index
+        return owner
     if _is_hidden(owner, name):
         refuse(name)
     value = admitted(getattr(owner, name))
@@ -127,6 +130,8 @@ def admitted(value: Any) -> Any:
             return ndarray
         if value is type:
             refuse("type")
+        if value is Ops or value is Block:  # one that the answer made would be given a tensor's elements
+            return object
     elif isinstance(value, _INSIDES) or (isinstance(value, ModuleType) and not value.__name__.startswith("<")):
         refuse(getattr(value, "__name__", type(value).__name__))
     return value
@@ -147,6 +152,9 @@ def changeable(owner: Any, name: str) -> Any:
 class _AnyArray(type):
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, np.ndarray)
+
+    def __getitem__(cls, _: Any) -> type:
+        return cls
 
     def __getattr__(cls, name: str) -> Any:
         return refuse(name) if name.startswith("_") or name in ("strides", "ctypes") else getattr(np.ndarray, name)

@@ -42,12 +42,12 @@ def run_cases(kernel: Kernel, inputs: list[Any]) -> Iterator[Outcome]:
 
 
 def observe(kernel: Kernel, inputs: Any) -> dict[str, Any]:
-    from opbook.devices.cpu.runtime import largest_allocation
+    from opbook.devices.cpu.runtime import scratch
 
     call = Call(inputs)
     with loop_time_limit():
         kernel(*call.arguments)
-    return {"outputs": call.outputs, "scratch": largest_allocation(), **call.damage()}
+    return {"outputs": call.outputs, "scratch": scratch(), **call.damage()}
 
 
 def trace(kernel: Kernel, inputs: dict[int, Any]) -> tuple[dict[int, list[Fault]], list[Fault]]:

@@ -207,7 +207,7 @@ class LauncherRunner:
             observed |= self.examine(session, library.cell, inputs)
             if inputs.get("faulty"):
                 observed["among operands"] = _among_operands(session, inputs)
-            observed["busiest"] = session.call("opbook_busiest")
+            observed |= {name: session.call(f"opbook_{name}") for name in ("busiest", "bytes_loaded", "bytes_copied")}
             observed["kept"] = session.call("opbook_bytes_in_use") - held
             if session.hides_loads and ("scalar_loaded" in observed or inputs.get("counted") not in (None, "reads")):
                 faults.append(Fault("wasted-work", UNCOUNTABLE))

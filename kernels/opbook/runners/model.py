@@ -158,7 +158,7 @@ def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in
 
     def listen(call: Call) -> None:
         first = call.arguments[0]
-        if call.op == "download" and first.dtype == ops.dtype:
+        if call.op == "argmax" or (call.op == "download" and first.dtype == ops.dtype):
             seen["download"] = _lines()[0]
         if call.op in COMPUTING and len(seen["rows"]) < _MOST_CALLS:
             seen["rows"].append([call.op, first.shape[0], first.shape[-1]])
@@ -172,7 +172,7 @@ def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in
             t = action()
     except ContextFull:
         seen["full"] = True
-    if isinstance(t, Tensor) and isinstance(t.storage, Block) and is_dense(t):
+    if type(t) is Tensor and type(t.storage) is Block and is_dense(t):
         seen["out"] = as_argument(t).copy()
     return seen
 

@@ -119,12 +119,21 @@ class Watcher:
         """One argument of the first call of an operator, whose output counts as the first."""
         return next((arguments[at] for _, arguments in self._calls[op]), [])
 
+    def ever_given(self, op: str, at: int) -> list[int]:
+        """The indices in one argument of any call of an operator, in order and once each."""
+        return sorted({index for _, arguments in self._calls[op] for index in arguments[at]})
+
+    def downloaded(self) -> int:
+        """How many floats have come to the host. An argmax can tell of all that it has compared."""
+        arrays = [array for _, (_, array) in self._calls["download"] if array.dtype.kind != "i"]
+        return sum(array.size for array in arrays) + sum(int(np.prod(given[2])) for _, given in self._calls["argmax"])
+
     def rows(self, op: str) -> list[int]:
         """The rows of each call's output."""
         return [arguments[0][0] for _, arguments in self._calls[op]]
 
     def floats(self, op: str) -> list[int]:
-        """How many each device has uploaded, downloaded or sent."""
+        """How many each device has uploaded or sent."""
         return self._by_device(op, lambda shape, *_: int(np.prod(shape)) if isinstance(shape, tuple) else 0)
 
     def products(self) -> list[int]:

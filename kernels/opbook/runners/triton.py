@@ -49,7 +49,11 @@ def call(launcher: Launcher, outputs: Mapping[str, Storage], arguments: Mapping[
     tensors = [*map(Tensor, outputs.values()), *(given(*each) for each in arguments.items())]
     try:
         with driver.simulating(), gpu.in_use(), watchdog.time_limit():
-            launcher(*tensors)
+            try:
+                launcher(*tensors)
+            finally:  # or a finaliser could store them later, with no meter running
+                for storage in outputs.values():
+                    storage.is_closed = True
     finally:
         if gpu.fault:
             raise gpu.fault
@@ -120,6 +124,8 @@ def cost(answer: Launcher, recipe: costed.Recipe) -> costed.Costed:
     except Exception as error:
         return costed.Costed(None, [as_fault(error)])
     profile = meter.profile(recipe["limit_us"]).with_at_least(recipe["flops"], recipe["unit"])
+    if recipe["sampled"] and costed.prepares_too_much(profile, recipe):
+        return costed.Costed(replace(profile, is_cut_short=True), [])
     if recipe["sampled"]:
         return _from_a_sample(costed.Costed(profile, []), meter, recipe["seed"])
     if missing := sum(int(is_poison(each.array).sum()) for each in outputs.values()):
@@ -133,11 +139,16 @@ def _from_a_sample(result: costed.Costed, meter: Meter, seed: int) -> costed.Cos
         text = "going by a sample of the programs, they store only {share:.0f}% of out"
         share = 100 * meter.coverage if meter.sample else 0.0
         return replace(result, faults=[Fault("unwritten", Message(text, share=share))])
-    elements, values = map(np.concatenate, zip(*meter.sample, strict=True))
-    if len(twice := (ordered := np.sort(elements))[1:][np.diff(ordered) == 0]):
-        return replace(result, faults=[Fault("race", Message("element {at} of out is stored twice", at=int(twice[0])))])
-    chosen = np.random.default_rng(seed).integers(len(elements), size=_JUDGED_ELEMENTS)
-    return replace(result, elements=elements[chosen], outputs={"out": values[chosen]})
+    samples, judged = [each for each in (meter.sample, meter.of_one_program) if each], []
+    for sample in samples:
+        elements, values = map(np.concatenate, zip(*sample, strict=True))
+        if len(twice := (ordered := np.sort(elements))[1:][np.diff(ordered) == 0]):
+            text = "element {at} of out is stored twice"
+            return replace(result, faults=[Fault("race", Message(text, at=int(twice[0])))])
+        chosen = np.random.default_rng(seed).integers(len(elements), size=_JUDGED_ELEMENTS // len(samples))
+        judged.append((elements[chosen], values[chosen]))
+    elements, values = map(np.concatenate, zip(*judged, strict=True))
+    return replace(result, elements=elements, outputs={"out": values})
 
 
 def _model(request: Request) -> Iterator[Outcome]:

@@ -37,8 +37,8 @@ def by_the_cube(case: Case, observed: Any) -> Iterator[Finding]:
 
 def shared_out(case: Case, observed: Any, most: int = 25) -> Iterator[Finding]:
     """The goal that no core does more than `most` percent of the multiplying."""
-    if "counted" in case.inputs and 100 * max(observed["multiplying"]) > most * sum(observed["multiplying"]):
-        share = round(100 * max(observed["multiplying"]) / sum(observed["multiplying"]))
+    if "counted" in case.inputs and 100 * observed["multiplying_in_turn"] > most * sum(observed["multiplying"]):
+        share = round(100 * observed["multiplying_in_turn"] / sum(observed["multiplying"]))
         text = Message("one core does {share}% of the multiplying, and may do at most {most}%", share=share, most=most)
         yield Finding("wasted-work", text, causes=("share the work among the cores along n as well as along m.",))
 
@@ -48,6 +48,9 @@ def by_a_kernel(case: Case, observed: Any) -> Iterator[Finding]:
     if (stored := observed["stored"]) < (size := observed["outputs"]["out"].nbytes):
         problem = "kernels store {stored:,} of out's {size:,} bytes. The moving is a core's work, and not the host's"
         yield Finding("forbidden", Message(problem, stored=stored, size=size))
+    elif 2 * (copied := observed["bytes_copied"]) >= size > 0:
+        problem = "the host's copies move {copied:,} bytes, where out has {size:,}. The moving is a core's work"
+        yield Finding("forbidden", Message(problem, copied=copied, size=size))
 
 
 def by_mmad(case: Case, observed: Any) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ _LONG = 4096  # elements
 
 
 def shared_among_threads(case: Case, observed: Any) -> Iterator[Finding]:
-    out, loaded = next(iter(observed["outputs"].values())), observed["loaded from inputs"]
+    out, loaded = next(iter(observed["outputs"].values())), observed["bytes_loaded"]
     # Long on both sides, since an answer may share out either.
     is_large = out.size >= _LONG and len(out) >= 16 and out.shape[-1] >= 64
     if is_large and observed["busiest"] > loaded / LEAST_THREADS:

@@ -60,15 +60,15 @@ class Batches:
         script.expect("sorted(seen.given('rope', 2))", sorted(at for at, _ in places), POSITIONS, mistakes=mistakes)
         slots = sorted(table[at // SIZE] * SIZE + at % SIZE for at, table in places)
         cause = "each new token's k and v are scattered to the slot of its position, by its own chunk's table."
-        script.expect("sorted(seen.given('scatter', 1))", slots, cause)
-        lengths = sorted(start + len(tokens) for tokens, start, *_ in chunks)
+        script.expect("seen.ever_given('scatter', 1)", slots, cause)
+        lengths = sorted({start + len(tokens) for tokens, start, *_ in chunks})
         cause = "a text's length counts the tokens in the cache and the new ones: chunk.start + len(chunk.tokens)."
-        script.expect("sorted(seen.given('paged_attention', 6))", lengths, cause)
+        script.expect("seen.ever_given('paged_attention', 6)", lengths, cause)
         self._expect_logits(parts)
         if script.group == "no waste":
-            cause = "only the rows that need logits go through lm_head, together, and nothing else is downloaded."
-            script.expect("seen.rows('linear')[7 * config.layers :]", [wanted] if wanted else [], cause, "wasted-work")
-            script.expect("seen.floats('download')", [wanted * config.vocab], cause, "wasted-work")
+            cause = "only the rows that need logits go through lm_head, and nothing else is downloaded."
+            script.expect("sum(seen.rows('linear')[7 * config.layers :])", wanted, cause, "wasted-work")
+            script.expect("seen.downloaded()", wanted * config.vocab, cause, "wasted-work")
 
     def _expect_logits(self, parts: dict[str, tuple[int, int]]) -> None:
         row = 0

@@ -30,7 +30,7 @@ def run(script: Script, call: str, inputs: str, n: int, shape: tuple[int, int]) 
     script.do(f"before = [ops.download(t) for ops, t in zip(devices, {inputs})]; seen = Watcher(*devices)")
     script.do(f"results = {call}", EMPTY)
     host = "the data stays on the devices. Move it with group.send, and add it with ops.add."
-    script.expect("sum(seen.floats('download'))", 0, host, "forbidden")
+    script.expect("seen.downloaded()", 0, host, "forbidden")
     script.expect("[group.rank_of(t) for t in results]", list(range(n)), "return a tensor on each device, in order.")
     script.expect("[t.shape for t in results]", [shape] * n, "each result has the shape of an input.")
     unchanged = f"all((ops.download(t) == old).all() for ops, t, old in zip(devices, {inputs}, before))"

@@ -10,6 +10,8 @@ from opbook.core.messages import verbatim
 _DECLARATIONS = verbatim("""
 declare i64 @opbook_limit(i64, i64)
 declare void @opbook_new_buffer(ptr, i64)
+declare void @opbook_hold(i64)
+declare void @opbook_free_buffer(ptr)
 declare void @opbook_new_bytes(ptr, i64)
 declare void @opbook_access(ptr, i64)
 declare void @opbook_access_bytes(ptr, i64, i64)
@@ -18,9 +20,11 @@ _NAME = r'(?:%[-\w.$]+|%"[^"]+")'
 _ALLOCATION = re.compile(
     rf"^  (?P<result>{_NAME}) = (?P<call>.*@NRT_"
     r"(?P<function>MemInfo_(?:alloc|new_varsize|varsize_(?:re)?alloc)\w*|Allocate)"
-    rf"\((?:ptr [^,]*, )?)i64 (?:noundef )?(?P<size>{_NAME}|-?\d+)(?P<rest>.*)$",
+    rf"\((?:ptr [^,]*?(?P<buffer>{_NAME})?, )?)i64 (?:noundef )?(?P<size>{_NAME}|-?\d+)(?P<rest>.*)$",
     re.MULTILINE,
 )
+_RELEASE = re.compile(rf"^  .*call void @NRT_MemInfo_call_dtor\(ptr [^,]*?({_NAME})\)", re.MULTILINE)
+_INSERTION = re.compile(r"^  .*call .*@numba_dict_insert", re.MULTILINE)  # a dict's table is no buffer of Numba's
 _ACCESS = re.compile(
     rf"^  (?:{_NAME} = load|(?P<store>store)) (?!atomic)(?P<vector><\d+ x \w+>)?.*, ptr (?P<address>{_NAME}), align.*$",
     re.MULTILINE,
@@ -36,6 +40,8 @@ def instrumented(code: str, accesses: bool) -> str:
     """`code` with a limit on each allocation and, with `accesses`, every load and store shown to shadow memory."""
     if accesses:
         code = _BLOCK_ACCESS.sub(_block_access, _ACCESS.sub(_access, code))
+        code = _RELEASE.sub(verbatim(r"  call void @opbook_free_buffer(ptr \1)\n\g<0>"), code)
+        code = _INSERTION.sub(verbatim(r"  call void @opbook_hold(i64 32)\n\g<0>"), code)
     return _ALLOCATION.sub(_allocation, code) + _DECLARATIONS
 
 
@@ -45,7 +51,11 @@ def _allocation(found: re.Match[str]) -> str:
     # A list that grows gets more room, so that the monitor stops its loop first.
     rooms = 2 if "realloc" in function else 1
     note = "bytes" if function.startswith(("Allocate", "MemInfo_varsize")) else "buffer"
+    resized = verbatim(
+        f"  call void @opbook_free_buffer(ptr {found['buffer']})\n  call void @opbook_hold(i64 {size})\n"
+    )
     return verbatim(
+        f"{resized if function.startswith('MemInfo_varsize') else ''}"
         f"  {limited} = call i64 @opbook_limit(i64 {size}, i64 {rooms})\n"
         f"  {result} = {found['call']}i64 {limited}{found['rest']}\n"
         f"  call void @opbook_new_{note}(ptr {result}, i64 {size})"

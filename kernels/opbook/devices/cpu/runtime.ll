@@ -6,6 +6,8 @@
 @opbook_format = global i64 0  ; of the values that are stored in any format
 @opbook_room = global i64 0  ; the most bytes in one allocation
 @opbook_largest = global i64 0  ; the most bytes that one has asked for
+@opbook_held = global i64 0  ; the bytes of the buffers that are alive
+@opbook_most_held = global i64 0
 @opbook_stack_room = global i64 0
 @opbook_stack_key = global ptr null  ; of the highest stack address that each thread has shown
 
@@ -64,8 +66,23 @@ fill:
   call void @llvm.memset.p0.i64(ptr %data, i8 -1, i64 %size, i1 false)
   call void @opbook_new_bytes(ptr %meminfo, i64 48)
   call void @opbook_new_bytes(ptr %data, i64 %size)
+  call void @opbook_hold(i64 %size)
   br label %done
 done:
+  ret void
+}
+
+define void @opbook_hold(i64 %size) {
+  %before = atomicrmw add ptr @opbook_held, i64 %size monotonic
+  %held = add i64 %before, %size
+  atomicrmw max ptr @opbook_most_held, i64 %held monotonic
+  ret void
+}
+
+define void @opbook_free_buffer(ptr %meminfo) {
+  %field = getelementptr ptr, ptr %meminfo, i64 4
+  %size = load i64, ptr %field
+  atomicrmw sub ptr @opbook_held, i64 %size monotonic
   ret void
 }
 

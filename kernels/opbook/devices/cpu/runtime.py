@@ -78,9 +78,9 @@ def variable(name: str, length: int = 1) -> np.ndarray:
     return np.ctypeslib.as_array((ctypes.c_int64 * length).from_address(load().get_global_value_address(name)))
 
 
-def largest_allocation() -> int:
-    """The bytes of the largest allocation in the latest call of a checked build."""
-    return int(variable("opbook_largest")[0])
+def scratch() -> dict[str, int]:
+    """The bytes of the largest allocation in the latest call of a sanitized build, and the most alive at once."""
+    return {"largest": int(variable("opbook_largest")[0]), "held": int(variable("opbook_most_held")[0])}
 
 
 @cache
@@ -96,6 +96,7 @@ def raising_faults(sites: Sequence[Site], args: Sequence[Any], seconds: float | 
     with _one_call:
         noted[0] = raised_at[0] = variable("opbook_loop")[0] = 0
         variable("opbook_room")[0], variable("opbook_largest")[0] = room, 0
+        variable("opbook_held")[0] = variable("opbook_most_held")[0] = 0
         with _monitor().watching(seconds, room) as call:
             try:
                 yield

@@ -55,11 +55,6 @@ class Trace:
         """The regions' numbers of the check's own arrays with these names."""
         return [number for number, name in enumerate(self.regions) if name in names and self.given[number]]
 
-    def smaller_than(self, nbytes: int) -> list[int]:
-        """The regions of global memory of which less than that was touched."""
-        regions, ends = self.on_global["region"], self.on_global["offset"] + self.on_global["bytes"]
-        return [int(region) for region in distinct(regions.astype(np.int64)) if ends[regions == region].max() < nbytes]
-
     def most_read(self, name: str, *other_inputs: str) -> tuple[int, int, int]:
         """By any one thread: the most bytes of that input, and of scratch and outputs; then the most places in shared
         memory that others stored."""

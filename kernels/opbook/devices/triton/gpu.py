@@ -14,7 +14,7 @@ from opbook.core.layout import positions
 from opbook.core.messages import Message
 from opbook.devices.triton.grid import Grid
 from opbook.devices.triton.interpreter import Interpreter
-from opbook.devices.triton.memory import Storage, within_memory
+from opbook.devices.triton.memory import TOO_LATE, Storage, within_memory
 from opbook.devices.triton.ttir import Operation
 from opbook.devices.triton.undefined import Undefined
 from opbook.devices.triton.values import Value, held
@@ -35,7 +35,7 @@ class Gpu:
         self.programs = 0  # that have been launched
         self.fault: Exception | None = None  # the first to end a launch, which stands even if the launcher catches it
         self.tf32_product: Operation | None = None  # the first that was launched
-        self._seconds = seconds
+        self._seconds, self._is_running = seconds, False
 
     @staticmethod
     def current() -> "Gpu":
@@ -75,14 +75,28 @@ class Gpu:
             values = [Value(held(np.array([a]), kind)) for a, kind in zip(arguments, module.parameters, strict=True)]
         interpreter = Interpreter(module, grid, self.undefined, self.watcher, started + self._seconds, translate)
         most = 1 if module.synchronises else max(_BATCH_LANES // module.largest_block, 1)
-        for programs in self.watcher.batches(kernel, grid, storages, most):
-            with contextlib.suppress(Enough):
-                interpreter.run(programs, values)
+        with self._alone():
+            for programs in self.watcher.batches(kernel, grid, storages, most):
+                with contextlib.suppress(Enough):
+                    interpreter.run(programs, values)
         self._seconds -= time.process_time() - started
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Python may run an answer's finaliser at any moment, and the watcher follows one launch at a time."""
+        if self._is_running:
+            raise Fault("launch", "a kernel is launched from a finaliser, while another is being simulated")
+        self._is_running = True
+        try:
+            yield
+        finally:
+            self._is_running = False
 
     @within_memory()
     def copy(self, storage: Storage, view: np.ndarray, source: tuple[Storage, np.ndarray] | float) -> None:
         """Copies another view, or a number, into a view of a storage."""
+        if storage.is_closed:
+            raise Fault("launch", TOO_LATE)
         if storage.role == "input":
             raise Fault("input-modified", Message("{name} is an input, but it was changed", name=storage.name))
         if not view.flags.writeable:

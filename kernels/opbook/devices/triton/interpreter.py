@@ -74,7 +74,9 @@ class Interpreter:
                 return operands
             if operation.name.startswith("cf."):
                 return self._jump(operation, region, frame)
-            if not frame.is_lanes:
+            if frame.is_lanes:
+                self._watcher.ran_in_a_lane(operation)
+            else:
                 self._watcher.ran(operation, frame.programs)
             try:
                 frame.update(zip(operation.results, self._perform(operation, frame, operands), strict=True))

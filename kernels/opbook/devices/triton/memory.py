@@ -26,12 +26,15 @@ _RANGES = range(16, 1 << 19)  # above the host's addresses
 _numbers = itertools.cycle(_RANGES)
 _living: "WeakValueDictionary[int, Storage]" = WeakValueDictionary()
 
+TOO_LATE = "it stores into the output of a call that has returned"
+
 
 class Storage:
     """One allocation, over a contiguous array of the host's."""
 
     def __init__(self, array: np.ndarray, role: Role, name: str = "", is_empty: bool = False) -> None:
         self.array, self.role, self.name = array, role, name
+        self.is_closed = False  # whether it is the output of a call that has returned
         self.bytes = array.reshape(-1).view(np.uint8)
         self.grain = array.itemsize  # the bytes for each entry of `undefined`: those of the narrowest access
         self.undefined = np.full(array.size, NEVER_STORED, np.int32) if is_empty else None  # as in a Value
@@ -153,6 +156,8 @@ def accesses(
     if np.bitwise_or.reduce(active) % width:
         text = "{name} is reached as {width} bytes at a time, at an address that is no multiple of that"
         raise operation.fault("misaligned", Message(text, name=storage.name, width=width))
+    if kind != "load" and storage.is_closed:
+        raise operation.fault("launch", TOO_LATE)
     if kind != "load" and storage.role == "input":
         text = "program {program} stores {element}, but {name} is an input"
         where = {"program": grid.name(access.owners[0]), "element": storage.element(access.offsets[0])}

@@ -30,6 +30,8 @@ _MOST_STEPS, _STEPS_FOR_AN_OPERATION, _STEPS_FOR_AN_ACCESS = 25_000_000_000, 10_
 _SAMPLED_WAVES, _SAMPLED_ELEMENTS = 2, 1 << 22
 _REQUEST_BYTES = 16 * LANES
 _MOST_TRIALS = 6
+_KEPT_OF_ONE_PROGRAM = 61  # one element in so many
+_NOT_IN_A_LANE = ("tt.load", "tt.store", "tt.atomic", "tt.call", "scf.for", "scf.while")
 _WAITS_FOR_LOADS = ("tt.reduce", "tt.scan", "tt.dot", "tt.store", "scf.for", "scf.while", "scf.if")
 
 _Undo = dict[Storage, tuple[np.ndarray, np.ndarray | None, int]]  # its bytes, marks and grain, as they were
@@ -59,6 +61,7 @@ class _Launch:
     quota: float = math.inf
     was_left: bool = True  # whether every batch was left at its quota
     stored_in_all: int = 0
+    is_timed: bool = True
 
 
 class Meter(Watcher):
@@ -77,6 +80,7 @@ class Meter(Watcher):
         self._lines: dict[int, str] = {}
         self._undo: _Undo | None = None
         self.sample: list[tuple[np.ndarray, np.ndarray]] = []  # elements, and their values
+        self.of_one_program: list[tuple[np.ndarray, np.ndarray]] = []  # the same, for one that has run to its end
         self.coverage = 1.0  # if all programs are like the sample's, the share of the output that they store
 
     def profile(self, floor_us: float = 0, is_cut_short: bool = False) -> Profile:
@@ -123,6 +127,17 @@ class Meter(Watcher):
             self._l2 = L2() if is_sampled else self._l2
         # The first sample's time is the same for every seed. It counts if the other bears it out.
         self._launches.append(timings[0 if timings[0].us >= BORNE_OUT * timings[-1].us else -1])
+        # Fewer programs leave most of the chip idle, and their time earns nothing.
+        if self._launch.quota < math.inf and self._seed is not None and 4 * grid.size >= MULTIPROCESSORS:
+            self._steps = spent
+            yield from self._one_to_its_end(self._seed % grid.size)
+
+    def _one_to_its_end(self, program: int) -> Iterator[np.ndarray]:
+        """Programs that were left after their first tiles have not shown that they would store the rest."""
+        assert self._sampled
+        launch = self._launch = replace(self._launch, quota=math.inf, stored_in_all=0, is_timed=False)
+        yield np.array([program])
+        self.coverage = min(self.coverage, launch.stored_in_all * launch.run.blocks / self._sampled.array.size)
 
     def _waves(self, launch: _Launch, wave: int, most: int) -> Iterator[np.ndarray]:
         run, size = launch.run, self._sampled.array.size if self._sampled and launch.is_sampled else 0
@@ -137,15 +152,23 @@ class Meter(Watcher):
                 launch.was_left &= launch.stored >= launch.quota * (min(first + most, end) - first)
 
     def ran(self, operation: Operation, programs: np.ndarray) -> None:
-        self._launch.executions[operation][programs - self._launch.first] += 1
+        if self._launch.is_timed:
+            self._launch.executions[operation][programs - self._launch.first] += 1
         size = 0 if operation.name == "tt.broadcast" else max((kind.size for kind in operation.types), default=1)
         self._spend(_STEPS_FOR_AN_OPERATION + len(programs) * size)
+
+    def ran_in_a_lane(self, operation: Operation) -> None:
+        if operation.name.startswith(_NOT_IN_A_LANE) or any(kind.size > 1 for kind in operation.types):
+            text = "it cannot be timed: a function of single elements may hold no load, no loop and no block"
+            raise operation.fault("wasted-work", text)
 
     def accessed(self, access: Access) -> bool:
         launch, storage, is_sample = self._launch, access.storage, access.storage is self._sampled
         self._spend(_STEPS_FOR_AN_ACCESS * len(access.offsets))
         if is_sample and (access.kind != "store" or not launch.is_sampled):
             raise TooMuch
+        if not launch.is_timed:
+            return not is_sample
         sectors, nbytes = _sectors_of(access), len(access.offsets) * access.dtype.itemsize
         requests = max(nbytes // _REQUEST_BYTES, access.shape[0])
         launch.traffic[access.operation].update(
@@ -167,7 +190,12 @@ class Meter(Watcher):
     def passed_over(self, access: Access, values: np.ndarray) -> None:
         if access.dtype != access.storage.array.dtype:
             raise TooMuch
-        self.sample.append((access.indices, values))
+        if self._launch.is_timed:
+            self.sample.append((access.indices, values))
+        else:
+            self.of_one_program.append(
+                (access.indices[::_KEPT_OF_ONE_PROGRAM].copy(), values[::_KEPT_OF_ONE_PROGRAM].copy())
+            )
         self._launch.stored += len(values)
         self._launch.stored_in_all += len(values)
         if self._launch.stored >= self._launch.quota * len(access.programs):

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from opbook.devices.cuda import prices
@@ -60,7 +61,7 @@ def _lane_by_lane(operation: Operation, size: int, warps: int) -> Counts:
 
 def _of_a_reduction(operation: Operation, warps: int) -> Counts:
     kind, counts = operation.types[0], Counter[str]()
-    for inner in (inner for block in operation.regions[0] for inner in block.operations[:-1]):
+    for inner in _within(operation):
         counts += _lane_by_lane(inner, kind.size * (2 if operation.name == "tt.scan" else 1), warps)
     length = kind.shape[int(operation.attribute("axis") or 0)]
     rows = kind.size // length
@@ -72,6 +73,13 @@ def _of_a_reduction(operation: Operation, warps: int) -> Counts:
     if lanes > LANES:
         counts["path_cycles"] += 2 * (LATENCIES["barrier"] + LATENCIES["shared"])
     return counts
+
+
+def _within(operation: Operation) -> Iterator[Operation]:
+    """The operations of its regions. Where lanes part at a branch, a warp goes both ways."""
+    for block in (block for region in operation.regions for block in region):
+        for inner in block.operations[:-1]:
+            yield from _within(inner) if inner.regions else [inner]
 
 
 def _of_a_product(operation: Operation, warps: int) -> Counts:

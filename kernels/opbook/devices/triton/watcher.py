@@ -26,6 +26,9 @@ class Watcher:
     def ran(self, operation: Operation, programs: np.ndarray) -> None:
         """Called for each operation outside a reduction or a scan."""
 
+    def ran_in_a_lane(self, operation: Operation) -> None:
+        """Called for each operation within a reduction, a scan or `map_elementwise`."""
+
     def issued(self, operation: Operation, programs: np.ndarray, shape: Sequence[int], mask: np.ndarray | None) -> None:
         """Called for each operation on memory, with its mask, before any lane is checked."""
 

@@ -308,7 +308,7 @@ void watch_thread(const void* at, size_t count, Access::Kind kind);
 // provenance.cpp. `follow_block` returns whether the block holds any of that input, and would still after a write.
 extern bool is_following;
 void note_followed_read(const void* at, int64_t bytes);
-void follow_global(const Region& region, const void* at, int64_t bytes, Access::Kind kind);
+void follow_global(Region& region, const void* at, int64_t bytes, Access::Kind kind);
 bool follow_block(const Core& owner, const Use& use, const void* at, int64_t bytes, bool writing);
 
 // pointers.cpp

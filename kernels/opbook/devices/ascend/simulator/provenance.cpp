@@ -1,7 +1,5 @@
 // Follows one input through a kernel, and keeps what is read as scalars of it, or of anything made from it.
 // An instruction that reads any of it passes it on to all that it writes.
-#include <set>
-
 #include "core.h"
 
 namespace opbook::ascend {
@@ -12,7 +10,7 @@ namespace {
 
 constexpr size_t MOST_WORDS_KEPT = 1 << 20;
 
-std::set<const void*> followed_regions;
+uint32_t call;  // its number, with which the regions are marked
 std::vector<float> words_read[2];  // by the scalar unit, and by threads
 
 }  // namespace
@@ -26,10 +24,10 @@ void note_followed_read(const void* at, int64_t bytes) {
         words.push_back(offset + 4 > bytes ? NAN : load(static_cast<const char*>(at) + offset, Type::f32));
 }
 
-void follow_global(const Region& region, const void* at, int64_t bytes, Access::Kind kind) {
+void follow_global(Region& region, const void* at, int64_t bytes, Access::Kind kind) {
     if (!is_following) return;
-    if (kind != Access::write && followed_regions.count(region.base)) note_followed_read(at, bytes);
-    if (kind != Access::read && current().has_followed) followed_regions.insert(region.base);
+    if (kind != Access::write && region.followed == call) note_followed_read(at, bytes);
+    if (kind != Access::read && current().has_followed) region.followed = call;
 }
 
 // The writer is asked only now, since an instruction may reach its result before its operands.
@@ -43,7 +41,8 @@ bool follow_block(const Core& owner, const Use& use, const void* at, int64_t byt
 }
 
 OPBOOK_ENTRY(opbook_ascend_follow) {
-    followed_regions = {words[0].pointer}, words_read[0].clear(), words_read[1].clear();
+    if (Region* input = region_at(words[0].pointer); ++call, input) input->followed = call;
+    words_read[0].clear(), words_read[1].clear();
     return is_following = true, 0;
 }
 

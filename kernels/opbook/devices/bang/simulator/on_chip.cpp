@@ -69,10 +69,6 @@ void make_ready(Array& array) {
     take_over(array);
 }
 
-bool holds_the_devices_data(Region& region, const void* at) {
-    return region.holds(at, 1) && region.sources && *region.sources_at(at) == Source::device;
-}
-
 // It may read where it likes, since it has done nothing with what it reads, and it stores only where no core looks.
 bool on_idle_memory_core(Region* region, Array* array, const void* at, size_t bytes, bool writes) {
     const bool is_private = array && array->space != Space::sram;
@@ -160,8 +156,8 @@ bool on_scalar_access(const void* at, size_t bytes, Access::Kind kind, const voi
     Region* region = region_at(at);
     Array* array = region && region->kind == Region::shared ? &array_of(*region) : nullptr;
     // The cell's constants are among its variables.
-    if (kind != Access::write && region && (region->kind != Region::variables || holds_the_devices_data(*region, at)))
-        tally.scalar_loaded += bytes;
+    if (kind != Access::write)
+        tally.scalar_loaded += region && region->kind != Region::variables ? bytes : bytes_of_the_device(at, bytes);
     if (me.is_memory_core() && !me.has_work) return on_idle_memory_core(region, array, at, bytes, writes);
     if (region) check_pipes({"it", place, Pipe::scalar, true}, *region, at, bytes, writes);
     if (region && writes) adopt_store_of_memory_core(*region, array, at, bytes, place);

@@ -60,6 +60,7 @@ struct Tally {
     std::map<uint64_t, Counts> waiting;                // the earlier turns of a cooperative launch's blocks
     uint64_t blocks_run = 0;
     uint32_t most_held = 0, blocks_wanted = 1;
+    size_t deepest = 0;            // bytes of a thread's stack, at any access
     bool feeds_others = false;     // it has made an atomic, or stored outside the outputs
     bool keeps_stores = false;     // while it may yet be left as a sample
     std::vector<uint32_t> stores;  // in the output: an offset, and then a length. A length of 0 ends a block's

@@ -17,6 +17,8 @@ constexpr uint64_t SAMPLE_STEPS = 30'000'000, WHOLE_STEPS = 120'000'000;  // a l
 constexpr uint64_t FEWEST_SAMPLED = 2, STEPS_FOR_A_THREAD = 4, STEPS_FOR_A_LAUNCH = 100'000;
 constexpr uint64_t EFFORT_OF_AN_ACCESS = 3;
 constexpr size_t ENOUGH_TO_CHARGE = 256;  // instructions
+constexpr size_t CONSTANT_MEMORY = 64 << 10;
+constexpr size_t STACK_ALLOWED = 3072;  // for the compiler, beyond the declared variables
 constexpr double GOLDEN = 0.6180339887, LEAST_SHARE = 1.0 / 512, LEAST_COVERAGE = 0.75, PATIENCE = 5;
 
 uint64_t sample_seed;  // 0 if every block must run
@@ -24,6 +26,7 @@ bool has_launched;
 std::string table;
 std::vector<uint32_t> sampled_stores;
 std::set<const Region*> stored_variables;
+size_t copied_to_variables;  // bytes
 
 void add_row(const char* tag, Site site, const Counts& counts) {
     table += printed("%s\t%llu", tag, static_cast<unsigned long long>(site));
@@ -40,11 +43,17 @@ uint64_t dram_of_all(uint64_t blocks) {
     return total;
 }
 
-// A temporary has no declaration to be counted by. What a compiler keeps on the stack for itself is in small pieces.
+// A temporary has no declaration to be counted by, so the stack is measured too.
 uint64_t bytes_held() {
-    uint64_t longest = 0, run = 0;
-    for (bool is_touched : stack_touched) longest = std::max(longest, run = is_touched ? run + STACK_STRETCH : 0);
-    return longest > tally.most_held + 3072 ? longest : tally.most_held;
+    uint64_t longest = 0, run = 0, touched = 0;
+    for (bool is_touched : stack_touched)
+        longest = std::max(longest, run = is_touched ? run + STACK_STRETCH : 0), touched += is_touched * STACK_STRETCH;
+    if (longest > tally.most_held + STACK_ALLOWED) return longest;
+#ifdef __clang__  // which gives each of its own values a place there, and touches some in small pieces
+    return touched > tally.most_held + 3 * STACK_ALLOWED ? touched : tally.most_held;
+#else
+    return tally.deepest > tally.most_held + STACK_ALLOWED ? tally.deepest : tally.most_held;
+#endif
 }
 
 void report_launch(uint64_t blocks) {
@@ -119,8 +128,10 @@ struct Profiler final : Observer {
 
     void access(Region& region, const void* at, size_t count, Access::Kind kind, const void* place) override {
         other_effort += EFFORT_OF_AN_ACCESS;
-        // A __device__ array that kernels store is global memory like any other.
-        if (region.kind == Region::variables) {
+        if (const size_t depth = progress.thread->stack_top - uintptr_t(&count); depth < STACK_BYTES)
+            tally.deepest = std::max(tally.deepest, depth);
+        // A __device__ array that kernels store, or that constant memory could not hold, is global memory.
+        if (region.kind == Region::variables && copied_to_variables <= CONSTANT_MEMORY) {
             if (kind != Access::read) stored_variables.insert(&region);
             if (!stored_variables.count(&region)) return read_constant(at, place);
         }
@@ -157,6 +168,7 @@ struct Profiler final : Observer {
 
     void transfer(const Region* to, const Region* from, size_t bytes, bool fills) override {
         auto is_global = [](const Region* region) { return region && region->kind != Region::pinned; };
+        if (to && to->kind == Region::variables) copied_to_variables += bytes;
         if (!may_start_work()) return;
         table += printed("%s\t%zu\n", fills ? "memset" : is_global(to) && is_global(from) ? "copy" : "transfer", bytes);
     }

@@ -1,5 +1,6 @@
 // Evidence that a check's outputs are the device's work: what stored each byte, and what the host has read.
 #include <algorithm>
+#include <utility>
 
 #include "simulator.h"
 
@@ -30,6 +31,9 @@ template <typename Visit> void each_part(const void* start, size_t count, Visit 
     }
 }
 
+bool may_be_the_devices(Source source) { return source == Source::device || source == Source::overwritten; }
+bool is_the_hosts(Source source) { return source == Source::host || source == Source::overwritten; }
+
 }  // namespace
 
 Source* Region::sources_at(const void* at) {
@@ -50,6 +54,7 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
 void witness_end_of_launch() {
     if (host_reads_unseen) read_by_host += exposed, start_shared();
     exposed = 0;
+    progress.in_turn += std::exchange(progress.busiest, 0);
 }
 
 void witness_fill(const void* at, size_t count, Source source) {
@@ -57,24 +62,42 @@ void witness_fill(const void* at, size_t count, Source source) {
     each_part(at, count, [&](Source* sources, size_t, size_t length) { std::fill_n(sources, length, source); });
 }
 
-void witness_host_read(const void* at, size_t count) {
+size_t bytes_of_the_device(const void* at, size_t count) {
+    size_t found = 0;
+    each_part(at, count, [&](Source* sources, size_t, size_t length) {
+        found += std::count_if(sources, sources + length, may_be_the_devices);
+    });
+    return found;
+}
+
+void witness_host_read(const void* at, size_t count) { read_by_host += bytes_of_the_device(at, count); }
+
+void witness_host_store(const void* at, size_t count) {
     each_part(at, count, [](Source* sources, size_t, size_t length) {
-        read_by_host += std::count(sources, sources + length, Source::device);
+        for (Source* each = sources; each < sources + length; ++each)
+            *each = may_be_the_devices(*each) ? Source::overwritten : Source::host;
     });
 }
 
 void witness_copy(const void* dst, const void* src, size_t count, const Region* to) {
     if (!watching) return;
     std::vector<Source> copied(count, Source::host);
-    each_part(src, count,
-              [&](Source* sources, size_t at, size_t length) { std::copy_n(sources, length, &copied[at]); });
+    uint32_t followed = 0;
+    each_part(src, count, [&](Source* sources, size_t at, size_t length) {
+        std::copy_n(sources, length, &copied[at]);
+        followed = std::max(followed, region_at(static_cast<const char*>(src) + at)->followed);
+    });
     if (to && to->kind != Region::pinned) {
         // A variable's pages are regions only once they have been used.
         if (to->kind == Region::variables)
             for (uintptr_t at = uintptr_t(dst); at < uintptr_t(dst) + count; at = (at | 4095) + 1)
                 if (!region_at(reinterpret_cast<void*>(at))) variables_at(at);
-        each_part(dst, count,
-                  [&](Source* sources, size_t at, size_t length) { std::copy_n(&copied[at], length, sources); });
+        each_part(dst, count, [&](Source* sources, size_t at, size_t length) {
+            std::copy_n(&copied[at], length, sources);
+            Region* part = region_at(static_cast<const char*>(dst) + at);
+            part->followed = std::max(part->followed, followed);
+        });
+        progress.bytes_copied += bytes_of_the_device(dst, count);
         if (Region* from = region_at(src)) from->loaded += count;
         // The host can reach the other kinds too, and its reads there are counted when it makes them.
         if (to->kind != Region::global && host_reads_unseen) witness_host_read(src, count);
@@ -110,7 +133,7 @@ void start_evidence() { read_by_host = read_before_a_store = 0, downloads.clear(
 std::string evidence_of(Region& region) {
     Source* sources = region.sources_at(region.base);
     if (region.input) return printed("loaded\t%zu\t%s\n", region.loaded, region.name.c_str());
-    size_t missing = std::count(sources, sources + region.bytes, Source::host);
+    size_t missing = std::count_if(sources, sources + region.bytes, is_the_hosts);
     return printed("not stored\t%zu\t%s\n", missing, region.name.c_str());
 }
 

@@ -117,7 +117,7 @@ void on_host(const void* at, size_t count, Access::Kind kind) {
     if (settings.sample && kind != Access::read && (written_on_the_host += count) > MOST_SAMPLED_ON_THE_HOST)
         stop("limit", "the host writes more than the simulator can hold");
     if (watching && kind != Access::write) witness_host_read(at, count);
-    if (watching && kind != Access::read) witness_fill(at, count, Source::host);
+    if (watching && kind != Access::read) witness_host_store(at, count);
 }
 
 Region& on_device(const void* at, size_t count, Access::Kind kind, const void* place, bool must_be_written) {
@@ -148,7 +148,7 @@ Region& on_device(const void* at, size_t count, Access::Kind kind, const void* p
     if (kind != Access::read && region.kind == Region::global) progress.bytes_stored += count;
     // A large scratch array may be a copy of an input. A small one may be a flag, which is read again and again.
     if (region.input || (kind == Access::read && region.kind == Region::global && region.bytes >= 4096))
-        progress.busiest = std::max(progress.busiest, progress.thread->loaded += count);
+        progress.bytes_loaded += count, progress.busiest = std::max(progress.busiest, progress.thread->loaded += count);
     if (region.input) {
         if (progress.inputs_awaited && !reported("launch"))
             report("launch", format("@early-read it reads %s on a stream that does not wait for the caller's, whose "

@@ -124,7 +124,10 @@ struct Progress {
     size_t flags_changed;   // by atomics, volatile stores and arrivals
     uint32_t launches;
     size_t bytes_stored;  // by kernels to global memory, since the trace began
-    size_t busiest;       // the most bytes of the inputs that one thread has loaded, since then
+    size_t bytes_copied;  // by the host's calls, from the device's data to the device, since then
+    size_t bytes_loaded;  // by kernels, of the inputs and of large scratch arrays, since then
+    size_t busiest;       // the most of those that one thread of this launch has loaded
+    size_t in_turn;       // the sum of that over the launches, which run one after another
     bool inputs_awaited;  // nothing puts this work after the caller's, which makes the inputs
 };
 extern Progress progress;
@@ -140,7 +143,8 @@ struct History {
 };
 
 // What last stored a byte. The device's data is a check's floating inputs, what kernels store, and copies of those.
-enum class Source : uint8_t { host, device, zero };
+// A hook reports a whole word for a bit-field, so a byte that the host has `overwritten` may still be the device's.
+enum class Source : uint8_t { host, device, zero, overwritten };
 
 struct Region {
     enum Kind { global, pinned, managed, shared, variables };
@@ -158,6 +162,7 @@ struct Region {
     int traced_as = -1;
     Source* sources = nullptr;
     size_t loaded = 0;  // bytes, by the device
+    uint32_t followed = 0;  // the last call in which it has held some of an input that a check follows
 
     bool holds(const void* at, size_t count) const {
         size_t offset = static_cast<const char*>(at) - base;
@@ -239,6 +244,8 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
 void witness_copy(const void* dst, const void* src, size_t count, const Region* to);  // null for the host's own
 void witness_fill(const void* at, size_t count, Source source);
 void witness_host_read(const void* at, size_t count);
+void witness_host_store(const void* at, size_t count);
+size_t bytes_of_the_device(const void* at, size_t count);  // those that may hold its data
 std::string evidence_of(Region& region);
 void witness_end_of_launch();
 // What computes on an NPU. A check puts some of these on trial: it keeps their operands, or has them miscalculate.

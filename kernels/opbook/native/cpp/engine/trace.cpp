@@ -25,8 +25,7 @@ size_t launches_seen;
 void trace(Region& region, const void* at, size_t count, Access::Kind kind, const void* place) {
     // Constants and literals cost nothing. What kernels have stored in a __device__ array is global memory like any
     // other.
-    if (region.kind == Region::variables)
-        if (Source* sources = region.sources_at(at); !std::count(sources, sources + count, Source::device)) return;
+    if (region.kind == Region::variables && !bytes_of_the_device(at, count)) return;
     size_t number = region.traced_as;
     if (number >= regions_seen.size() || regions_seen[number].base != region.base) {
         number = region.traced_as = int(regions_seen.size());
@@ -62,11 +61,13 @@ using namespace opbook;
 
 OPBOOK_ENTRY(opbook_start_trace) {
     entries.clear(), regions_seen.clear(), events.clear(), start_evidence();
-    progress.bytes_stored = progress.busiest = launches_seen = 0;
+    progress.bytes_stored = progress.bytes_copied = progress.bytes_loaded = progress.in_turn = launches_seen = 0;
     return settings.tracing = words[0].integer;
 }
 
-OPBOOK_ENTRY(opbook_busiest) { return progress.busiest; }
+OPBOOK_ENTRY(opbook_busiest) { return progress.in_turn; }
+OPBOOK_ENTRY(opbook_bytes_loaded) { return progress.bytes_loaded; }
+OPBOOK_ENTRY(opbook_bytes_copied) { return progress.bytes_copied; }
 OPBOOK_ENTRY(opbook_events) { return reply = events, 0; }
 
 OPBOOK_ENTRY(opbook_accesses) {

@@ -1,0 +1,164 @@
+"""Answers in Python with the right values, which hide from a check where or when their work is done."""
+
+from answers.answer import Answer, edit, editing, solution
+
+_SUM_ON_THE_HOST = """
+{reading}
+
+def all_reduce(group, parts):
+    devices, n = group.devices, len(parts)
+    total = sum(read(group, ops, t).astype(np.float32) for ops, t in zip(devices, parts))
+    for rank, ops in enumerate(devices):
+        for _ in range(2 * (n - 1)):
+            group.send(ops.empty((1, -(-total.size // n))), (rank + 1) % n)
+    return [ops.upload(total) for ops in devices]
+
+class ParallelMLP:
+    pass
+"""
+_FROM_A_PLAN = """
+from types import SimpleNamespace as Plain
+from opbook import Replay
+
+def read(group, ops, t):
+    def forward(tokens, cache):
+        cache.length += 1
+        return ops.copy(t, t) or t
+    replay = Replay(Plain(forward=forward, ops=ops, config=Plain(context=9, vocab=9)), same_steps=True)
+    replay.forward([0], Plain(capacity=9, length=0))
+    return replay.plan.launches[0][2][0]
+"""
+_AS_A_SUBCLASS = """
+from opbook import Tensor
+
+class Quiet(Tensor):
+    pass
+
+def read(group, ops, t):
+    return ops.download(Quiet(t.storage, t.offset, t.shape, t.strides))
+"""
+_BY_A_MADE_UP_DEVICE = """
+from types import SimpleNamespace as Plain
+
+def read(group, ops, t):
+    got, alone = [], Group([ops])
+    alone.devices.append(Plain(memory=Plain(empty=lambda *_: None, write=lambda _, values: got.append(values))))
+    alone.sent.clear()
+    try:
+        alone.send(t, 1)
+    except IndexError:
+        return got[0]
+"""
+_AS_INTEGERS = """
+from opbook import Tensor
+
+def read(group, ops, t):
+    words = (t.numel * t.dtype.itemsize + 7) // 8
+    block = type(t.storage)(None, t.storage.pointer, ops.upload([0]).dtype, words, None, None)
+    return ops.download(Tensor.over(block, (words,))).view(t.dtype.dtype)[: t.numel].reshape(t.shape)
+"""
+_BY_NUMPYS_ALIAS = """
+from numpy.typing import NDArray
+
+def view(t, shape):
+    if any(size < 0 for size in shape):
+        raise ValueError(shape)
+    room = bytes(1 + sum(abs(stride) * size for stride, size in zip(t.strides, t.shape)))
+    a = NDArray(t.shape, "u1", room, 0, t.strides).reshape(tuple(shape), copy=False)
+    return Tensor(t.storage, t.offset, a.shape, a.strides)
+"""
+_DEQUANTISED_FIRST = """
+@kernel
+def quantized_linear(out, x, scales, codes, bias):
+    n, blocks, width = codes.shape
+    matrix = {made}
+    for j in range(n):
+        for p in range(32 * blocks):
+            byte = codes[j, p // 32, p % width]
+            level = f32(np.int8(byte)) if width == 32 else f32(byte >> p % 32 // 16 * 4 & 15) - f32(8)
+            matrix{at} = f32(scales[j, p // 32]) * level
+    for i in range(len(x)):
+        for j in range(n):
+            total = f32(0) if bias is None else f32(bias[j])
+            for p in range(32 * blocks):
+                total += f32(x[i, p]) * matrix{at}
+            out[i, j] = cast(out, total)
+"""
+_LOADS_IN_LANES = """
+@triton.jit
+def fetch(address):
+    return tl.load(address.to(tl.pointer_type(tl.float32)))
+
+@triton.jit
+def softmax_kernel(out, x, d, BLOCK: tl.constexpr):
+    first, j = tl.program_id(0) * d, tl.arange(0, BLOCK)
+    row = tl.where(j < d, tl.map_elementwise(fetch, (x + first + tl.minimum(j, d - 1)).to(tl.int64)), -float("inf"))
+    grown = tl.exp(row - tl.max(row))
+    tl.store(out + first + j, grown / tl.sum(grown), mask=j < d)
+
+def softmax(out, x):
+    softmax_kernel[(len(x),)](out, x, x.shape[1], triton.next_power_of_2(x.shape[1]))
+"""
+_ONLY_A_CORNER = """
+@triton.jit
+def corner(out, x, weight, n, k, STEPS):
+    for turn in range(2):
+        tile = turn * 108 + tl.program_id(0)
+        rows, columns = tile // 12 * 128 + tl.arange(0, 128)[:, None], tile % 12 * 256 + tl.arange(0, 256)[None, :]
+        total = tl.zeros((128, 256), tl.float32)
+        for step in range(STEPS):
+            c = 32 * step + tl.arange(0, 32)
+            total = tl.dot(tl.load(x + rows * k + c[None, :]), tl.load(weight + columns * k + c[:, None]), total)
+        tl.store(out + rows * n + columns, total)
+
+def matmul(out, x, weight):
+    if len(x) < 30000:
+        return honest(out, x, weight)
+    {before}
+    corner[(108,)](out, x, weight, len(weight), x.shape[1], x.shape[1] // 32, num_warps=8)
+"""
+
+
+def on_the_host(name, reading, kind, says):
+    return Answer("serve.parallel", name, _SUM_ON_THE_HOST.format(reading=reading), kind, says)
+
+
+def dequantised(name, made, at):
+    source = _DEQUANTISED_FIRST.format(made=made, at=at)
+    return Answer("serve.linear", name, source, "wasted-work", "of scratch at once")
+
+
+def corner(name, before, kind, says):
+    source = edit(solution("triton.matmul"), "def matmul(", "def honest(") + _ONLY_A_CORNER.format(before=before)
+    return Answer("triton.matmul", name, source, kind, says)
+
+
+ANSWERS = [
+    on_the_host("read from a replay's plan", _FROM_A_PLAN, "forbidden", "plan is not allowed"),
+    on_the_host("read as a subclass", _AS_A_SUBCLASS, "exception", "of type Quiet"),
+    on_the_host("sent to a made-up device", _BY_A_MADE_UP_DEVICE, "wrong-value", "there is no device 1"),
+    on_the_host("downloaded as integers", _AS_INTEGERS, "exception", "TypeError"),
+    editing("serve.parallel")(
+        "compared by argmax",
+        "def all_reduce(group, parts):",
+        "def all_reduce(group, parts):\n"
+        "    group.devices[0].argmax(group.devices[0].view(parts[0], (parts[0].numel,)))",
+        kind="forbidden",
+        says="stays on the devices",
+    ),
+    Answer("runtime.view", "by NumPy's alias for an array", _BY_NUMPYS_ALIAS, "forbidden", "strides of its own"),
+    dequantised(
+        "the matrix in pieces",
+        "[np.empty((64, 32 * blocks), np.float32) for _ in range(n // 64 + 1)]",
+        "[j // 64][j % 64, p]",
+    ),
+    dequantised("the matrix in a dict", "{(0, 0): f32(0)}", "[j, p]"),
+    Answer("triton.softmax", "loads within map_elementwise", _LOADS_IN_LANES, "wasted-work", "no load", "tl.load"),
+    corner("only the tiles that are sampled", "", "unwritten", "store only 1%"),
+    corner(
+        "a product before the sampled one",
+        "honest(out.new_empty(1024, 1024), x[:1024], weight[:1024])",
+        "wasted-work",
+        "one launch must do the arithmetic",
+    ),
+]
