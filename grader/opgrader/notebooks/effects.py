@@ -14,7 +14,7 @@ class _Function:
     parameters: list[str]
     mutated: set[str]  # of its parameters
     changed: set[str]  # of the global names
-    uses: set[str]
+    uses: frozenset[str]
     gives_a_value: bool
 
 

@@ -9,7 +9,8 @@ import linecache
 import re
 import symtable
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -27,30 +28,32 @@ UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _RUN_AT_ONCE = ("listcomp", "setcomp", "dictcomp", "genexpr")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Globals:
     """The global names in a statement. Annotations do not count: they are never evaluated."""
 
-    assigned: set[str] = field(default_factory=set)
-    read: set[str] = field(default_factory=set)  # when the statement runs
-    deferred: set[str] = field(default_factory=set)  # read when a function that it defines is called
+    assigned: frozenset[str]
+    read: frozenset[str]  # when the statement runs
+    deferred: frozenset[str]  # read when a function that it defines is called
 
 
+@lru_cache(maxsize=1024)
 def globals_in(text: str) -> Globals:
-    found, top = Globals(), symtable.symtable(f"from __future__ import annotations as _\n{text}", "<string>", "exec")
+    top = symtable.symtable(f"from __future__ import annotations as _\n{text}", "<string>", "exec")
+    read, deferred = set[str](), set[str]()
 
     def visit(table: symtable.SymbolTable, at_once: bool) -> None:
         for symbol in table.get_symbols():
             # In a class, a name that is assigned is looked for among the globals until then.
             is_read = symbol.is_referenced() and (symbol.is_global() or table.get_type() == "class")
             if is_read or (table is not top and symbol.is_declared_global()):  # `+=` is no reference
-                (found.read if at_once else found.deferred).add(symbol.get_name())
+                (read if at_once else deferred).add(symbol.get_name())
         for inner in table.get_children():
             visit(inner, at_once and (inner.get_type() == "class" or inner.get_name() in _RUN_AT_ONCE))
 
     visit(top, True)
-    found.assigned = {s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported()} - {"_"}
-    return found
+    assigned = {s.get_name() for s in top.get_symbols() if s.is_assigned() or s.is_imported()} - {"_"}
+    return Globals(frozenset(assigned), frozenset(read), frozenset(deferred))
 
 
 def bound_name(alias: ast.alias) -> str:
