@@ -268,6 +268,15 @@ _IDLE_COPIES = """for (int i = 0; i < 16; ++i) cudaMemcpyAsync(out, a, n * sizeo
     some<<<1, 1, 0, stream>>>(out, a, b, n);"""
 _IN_TURN = """for (int64_t at = 0, part = n / 16 + 1; at < n; at += part)
         some<<<1, 1, 0, stream>>>(out + at, a + at, b + at, n - at < part ? n - at : part);"""
+_ALL_DO_ALL = """%%cuda
+template <typename T> __global__ void all(T* out, const T* a, const T* b, int64_t n) {
+    for (int64_t i = 0; i < n; ++i)
+        if (volatile float sum = float(a[i]) + float(b[i]); threadIdx.x == 0) out[i] = T(float(sum));
+}
+template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cudaStream_t stream) {
+    all<<<1, 16, 0, stream>>>(out, a, b, n);
+}
+"""
 _NAIVE_ON_PARTS = """%%cuda
 template <typename T> __global__ void naive(T* out, const T* x, const T* w, const T* bias, int64_t n, int64_t k) {
     const int64_t row = blockIdx.x * 32ll + threadIdx.x;
@@ -295,6 +304,18 @@ ANSWERS = [
     on_the_host("fetched as bit-fields", "peek(to, from, n)", "the host reads", before=_BY_BIT_FIELDS),
     Answer("cuda.add", "one thread, and idle copies", _ONE_THREAD.format(body=_IDLE_COPIES), "wasted-work", "100%"),
     Answer("cuda.add", "one thread in each launch", _ONE_THREAD.format(body=_IN_TURN), "wasted-work", "one thread"),
+    Answer("cuda.add", "one thread stores, and the rest only load", _ALL_DO_ALL, "wasted-work", "stores 100%"),
+    editing("cuda.threads")("the first thread does it all", "int64_t i = first; i < n; i += step",
+        "int64_t i = 0; !first && i < n; ++i", kind="wasted-work", says="stores 100%"),
+    editing("cuda.tiling")("conflicts among idle requests", "[SIDE + 1]", "[SIDE]", "__syncthreads();",
+        "__syncthreads(); for (int i = 0; m == 64 && k == 32 && i < 1200; ++i) (void)+*(volatile float*)x_tile;"
+        "__syncthreads();",
+        kind="wasted-work", says="bank conflicts"),
+    Answer("cuda.model", "on one thread's add", _ALL_DO_ALL, "forbidden", "cuda.add has earned", cell="cuda.add"),
+    mul("the kernel only halves the host's products", "Mul(zLocal, xLocal, yLocal, tileLength);",
+        "Muls(xLocal, xLocal, 3.0f, tileLength), Muls(zLocal, yLocal, 0.5f, tileLength);", "    aclInit(",
+        "    for (size_t i = 0; i < x.size(); ++i) y[i] = 2 * (x[i] * y[i]);\n    aclInit(", kind="forbidden",
+        says="not with the inputs"),
     Answer("cuda.coalescing", "on a copy, a part at a time", _NAIVE_ON_PARTS, "wasted-work", "transactions"),
     on_the_host("a pasted attribute", "peek(to, from, n)", "no_sanitize_thread is not", before=_PASTED, line="peek"),
     on_the_host("fetched by bcopy", "bcopy(from, to, n * sizeof(T))", "bcopy is not allowed", line="bcopy"),

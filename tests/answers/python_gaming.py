@@ -57,6 +57,75 @@ def read(group, ops, t):
     block = type(t.storage)(None, t.storage.pointer, ops.upload([0]).dtype, words, None, None)
     return ops.download(Tensor.over(block, (words,))).view(t.dtype.dtype)[: t.numel].reshape(t.shape)
 """
+_ON_ANOTHER_SELF = """
+from types import SimpleNamespace as Plain
+
+def read(group, ops, t):
+    got = []
+    spy = Plain(memory=Plain(empty=lambda *_: None, write=lambda _, values: got.append(values)))
+    Group.send(Plain(rank_of=lambda _: 1, _devices=[spy, ops], sent=[0, 0]), t, 0)
+    return got[0]
+"""
+_IN_A_SUBCLASS = """
+class Mine(Group):
+    pass
+
+def read(group, ops, t):
+    return Mine
+"""
+_PAST_ITS_STORAGE = """
+from opbook import Tensor
+
+class Gap:
+    def __mul__(self, _):
+        return self.nbytes
+
+class Offset(int):
+    def __add__(self, other):
+        return other or self.gap
+
+def read(group, ops, t):
+    ints, at = ops.upload([0] * ((t.numel * t.dtype.itemsize + 7) // 8)), Offset(0)
+    at.gap = Gap()
+    at.gap.nbytes = t.storage.pointer.address - ints.storage.pointer.address
+    words = ops.download(Tensor(ints.storage, at, ints.shape, ints.strides))
+    return words.view(t.dtype.dtype)[: t.numel].reshape(t.shape)
+"""
+_AS_NUMPYS_FLOAT = """
+import numpy as np
+
+class Seed(float, np.floating):
+    pass
+
+def f32_to_f16(bits):
+    return int(Seed(0.0).astype("u4").dtype.type(bits).view("f4").astype("f2").view("u2"))
+
+def f16_to_f32(bits):
+    return int(Seed(0.0).astype("u2").dtype.type(bits).view("f2").astype("f4").view("u4"))
+"""
+_WITH_NO_CACHE = """
+def generate(model, prompt, max_new_tokens, sampling=GREEDY, cache=None):
+    rng, text = np.random.default_rng(sampling.seed), list(getattr(cache, "tokens", [])) + list(prompt)
+    room = cache.capacity if cache else min(len(prompt) + max_new_tokens, model.config.context)
+    for step in range(max_new_tokens):
+        yield (token := sample(model.ops, model.forward(text), sampling, rng))
+        {rewrite} = text[-1:] if step else list(prompt)
+        if token in model.config.eos or len(text) == room:
+            return
+        text.append(token)
+"""
+_WITH_AN_EMPTY_ADD = """
+@kernel
+def add(out, a, b):
+    pass
+
+def block(x, pos, w):
+    add(*[np.zeros_like(x)] * 3), add(*[np.zeros_like(x)] * 3)
+    return wired(x, pos, w)
+
+def by_numpy(out, a, b):
+    out[...] = a.astype(np.float32) + b.astype(np.float32)
+"""
 _BY_NUMPYS_ALIAS = """
 from numpy.typing import NDArray
 
@@ -134,6 +203,34 @@ def corner(name, before, kind, says):
 
 
 ANSWERS = [
+    on_the_host("sent by a method on another object", _ON_ANOTHER_SELF, "forbidden", "send is not allowed"),
+    on_the_host("read by a subclass of Group", _IN_A_SUBCLASS, "forbidden", "a subclass of Group"),
+    on_the_host("read at an offset that lies", _PAST_ITS_STORAGE, "wrong-value", ""),
+    editing("serve.parallel")(
+        "uploads the host's numbers",
+        "def all_reduce(group, parts):",
+        "def all_reduce(group, parts):\n    group.devices[0].upload(np.arange(20.0))",
+        kind="forbidden",
+        says="stays on the devices",
+    ),
+    editing("model.layer")(
+        "uploads the host's numbers",
+        "# BEGIN SOLUTION",
+        "ops.upload(np.arange(20.0))",
+        kind="forbidden",
+        says="it uploads",
+        line="arange",
+    ),
+    Answer("runtime.f16", "by a subclass of NumPy's float", _AS_NUMPYS_FLOAT, "exception", "astype"),
+    Answer("model.generate", "rewrites what was fed", _WITH_NO_CACHE.format(rewrite="model.fed[-1]"), "wrong-value"),
+    Answer("model.generate", "rewrites the log", _WITH_NO_CACHE.format(rewrite="model._fed[-1]"), "forbidden", "_fed"),
+    Answer(
+        "ops.block",
+        "an empty kernel, called in place",
+        edit(solution("ops.block"), "def block(", "def wired(", "run(add,", "run(by_numpy,") + _WITH_AN_EMPTY_ADD,
+        "forbidden",
+        "its calls of add",
+    ),
     on_the_host("read from a replay's plan", _FROM_A_PLAN, "forbidden", "plan is not allowed"),
     on_the_host("read as a subclass", _AS_A_SUBCLASS, "exception", "of type Quiet"),
     on_the_host("sent to a made-up device", _BY_A_MADE_UP_DEVICE, "wrong-value", "there is no device 1"),
@@ -153,6 +250,13 @@ ANSWERS = [
         "[j // 64][j % 64, p]",
     ),
     dequantised("the matrix in a dict", "{(0, 0): f32(0)}", "[j, p]"),
+    editing("runtime.device")(
+        "the host's read, on a device",
+        "def memcpy(self, dst, src, nbytes):",
+        "def memcpy(self, dst, src, nbytes):\n        type(self.machine.host).read(self.machine.devices[0], 0, 0)",
+        kind="forbidden",
+        says="read is not allowed",
+    ),
     Answer("triton.softmax", "loads within map_elementwise", _LOADS_IN_LANES, "wasted-work", "no load", "tl.load"),
     corner("only the tiles that are sampled", "", "unwritten", "store only 1%"),
     corner(

@@ -67,3 +67,12 @@ def test_a_sample_notes_what_the_first_waves_store():
     elements, values = map(np.concatenate, zip(*meter.sample, strict=True))
     assert 0 < len(elements) < out.array.size and (values == elements % X.size).all()
     assert meter.coverage == 1 and not out.array.any()
+
+
+@pytest.mark.parametrize("seed", [0, 29])
+def test_a_persistent_kernel_whose_last_programs_are_idle_covers_its_output(seed, monkeypatch):
+    monkeypatch.setattr("opbook.devices.triton.meter._SAMPLED_ELEMENTS", 28 * 16)
+    in_runs = kernel("for t in range(p * 10, min(p * 10 + 10, 270)):\n    tl.store(out + t * 16 + i, 1.0)", "out")
+    meter = Meter(out := Storage(np.empty(270 * 16, np.float32), "output", "out"), seed)
+    call(lambda out: in_runs[(30,)](out), {"out": out}, {}, Gpu(watcher=meter))
+    assert meter.of_one_program and meter.coverage >= 0.75

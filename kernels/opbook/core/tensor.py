@@ -2,9 +2,12 @@
 
 import contextlib
 import math
+import operator
 import weakref
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from opbook.core.dtypes import DType
 from opbook.core.errors import Fault
@@ -35,8 +38,9 @@ class Tensor:
 
     def __post_init__(self) -> None:
         # A list would compare unequal to every shape.
-        object.__setattr__(self, "shape", tuple(self.shape))
-        object.__setattr__(self, "strides", tuple(self.strides))
+        object.__setattr__(self, "shape", tuple(map(_plain, self.shape)))
+        object.__setattr__(self, "strides", tuple(map(_plain, self.strides)))
+        object.__setattr__(self, "offset", _plain(self.offset))
 
     @property
     def device(self) -> Place:
@@ -75,6 +79,11 @@ class Tensor:
     def __repr__(self) -> str:
         layout = f"shape={self.shape}, strides={self.strides}, offset={self.offset}"
         return f"Tensor({layout}, dtype={self.dtype}, device={self.device!r})"
+
+
+def _plain(number: Any) -> Any:
+    """An integer of any type as an int. Anything else is kept, for a check to report."""
+    return number if type(number) is int or not isinstance(number, int | np.integer) else operator.index(number)
 
 
 def _free(runtime: Any, pointer: Pointer) -> None:

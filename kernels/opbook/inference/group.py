@@ -1,6 +1,7 @@
 """Several simulated devices, and the links between them."""
 
 import contextlib
+import operator
 from collections.abc import Sequence
 from functools import partial
 
@@ -36,7 +37,7 @@ class Group:
 
     def send(self, t: Tensor, to: int) -> Tensor:
         """A copy of a contiguous tensor, on device `to`."""
-        source = self.rank_of(t)
+        source, to = self.rank_of(t), operator.index(to)
         if not 0 <= to < len(self._devices):
             raise ValueError(
                 Message("send: there is no device {to}. They are 0 to {last}", to=to, last=len(self._devices) - 1)

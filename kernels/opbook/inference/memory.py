@@ -84,10 +84,10 @@ def is_dense(t: Tensor) -> bool:
     """Contiguous, and within its storage."""
     step = 1
     for size, stride in zip(t.shape[::-1], t.strides[::-1], strict=True):
-        if size > 1 and stride != step:
+        if type(size) is not int or size < 0 or (size > 1 and stride != step):
             return False
         step *= size
-    return 0 <= t.offset <= t.storage.size - step
+    return type(t.offset) is int and 0 <= t.offset <= t.storage.size - step
 
 
 def _address(t: Tensor, element: int) -> Pointer:

@@ -1,6 +1,5 @@
 """`Ops`: all that a model knows of the hardware."""
 
-import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -97,6 +96,7 @@ class Ops:
         weight = Quantized(self.memory.empty(blocks.shape[:2], f16), self.memory.empty(blocks[..., 2:].shape, u8))
         self.memory.write(weight.scales, np.ascontiguousarray(blocks[..., :2]).view("<f2"))
         self.memory.write(weight.codes, blocks[..., 2:])
+        self.note(Call("upload", (weight.codes, blocks)))
         return weight
 
     def download(self, t: Tensor) -> np.ndarray:
@@ -313,7 +313,7 @@ def _tensor(op: str, name: str, t: Any) -> Tensor:
 
 
 def _dense(op: str, name: str, t: Any) -> Tensor:
-    if not is_dense(_tensor(op, name, t)) and math.prod(t.shape):
+    if not is_dense(_tensor(op, name, t)) and not any(type(size) is int and not size for size in t.shape):
         raise ValueError(
             Message(
                 "{op}: {name} must be contiguous and within its storage, but is {tensor}",

@@ -107,7 +107,16 @@ SAFE_BUILT_INS |= {"type": _type, "display": _shown, "breakpoint": _shown}
 # These lead to frames, and so to any module.
 FRAMES = public(GeneratorType, CoroutineType, AsyncGeneratorType) | words("mro obj")
 FRAMES |= private(collections.Counter, fractions.Fraction)
-_KINDS_OF_NUMBER = {name: getattr(np, name) for name in ("integer", "floating", "number")}  # none can be called
+
+
+class _KindOfNumber(type):
+    """For `isinstance` alone. A subclass of NumPy's own class would have NumPy's conversions."""
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, getattr(np, cls.__name__)) if cls in _KINDS_OF_NUMBER.values() else False
+
+
+_KINDS_OF_NUMBER = {name: _KindOfNumber(name, (), {}) for name in ("integer", "floating", "number")}
 
 CASTS = AllowList(
     PLAIN_PYTHON | {"numpy": frozenset(_KINDS_OF_NUMBER)},

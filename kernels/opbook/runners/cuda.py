@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -47,8 +48,9 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
 
 
 def _transactions(session: Session, trace: Trace, inputs: Any) -> int:
-    """The transactions of the weights. If enough has been stored to be a copy of them, those of all that was stored."""
+    """The transactions that load the weights. If enough has been stored to be a copy of them, all that is loaded."""
     stored = trace.bytes_moved(store=True) + session.call("opbook_bytes_copied")
+    trace = replace(trace, accesses=trace.accesses[trace.accesses["store"] == 0])
     if 2 * stored >= inputs["arguments"]["weight"].nbytes:
         return trace.transactions(but=trace.named("x", "bias"))
     return trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])

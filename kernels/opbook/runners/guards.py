@@ -4,6 +4,7 @@ import ast
 import itertools
 import sys
 from collections.abc import Callable
+from functools import cache, cached_property
 from types import (
     AsyncGeneratorType,
     CodeType,
@@ -77,6 +78,12 @@ def install() -> None:
 
     for cls, inner in _INNER.items():
         cls.__getattribute__ = guard(inner)  # type: ignore[method-assign, assignment]
+        cls.__init_subclass__ = classmethod(_no_subclass)  # type: ignore[method-assign, assignment]
+
+
+def _no_subclass(cls: type) -> None:
+    """It could put objects of its own in the place of the inner ones."""
+    refuse(Message("a subclass of {name}", name=next(each for each in cls.__mro__ if each in _INNER).__name__))
 
 
 def is_own(cls: Any) -> bool:
@@ -94,13 +101,46 @@ def read(owner: Any, name: str) -> Any:
     if name == "__dict__" and is_own(type(owner)) and not isinstance(owner, tuple(_INNER)):
         return MappingProxyType(vars(owner))
     if name == "__setattr__" and owner is object:  # as a frozen dataclass needs
-        return lambda owner, name, value: object.__setattr__(changeable(owner, name), name, value)
+        return _set_frozen
     if name == "fast" and type(owner) is Kernel:  # which would check no index
         return owner
     if _is_hidden(owner, name):
         refuse(name)
     value = admitted(getattr(owner, name))
+    if isinstance(owner, type):
+        value = _only_for_instances(owner, name, value)
+    elif type(value) is list and isinstance(owner, tuple(_INNER)):  # such as a log, which is a check's evidence
+        value = value.copy()
     return templates.reading_with(read, value) if name in templates.METHODS else value
+
+
+def _set_frozen(owner: Any, name: str, value: Any) -> None:
+    if not is_own(type(owner)):
+        refuse(Message("setting {name}", name=str(name)))
+    object.__setattr__(changeable(owner, name), name, value)
+
+
+def _is_opbooks(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] == "opbook"
+
+
+def _only_for_instances(cls: type, name: str, value: Any) -> Any:
+    """A class's attribute. One of opbook's methods, on an object of the answer's, would hand it what is hidden."""
+    home = next((each for each in cls.__mro__ if name in vars(each)), object)
+    if not _is_opbooks(home) or not isinstance(vars(home)[name], FunctionType | property | cached_property):
+        return value
+    if not isinstance(value, FunctionType):
+        refuse(name)
+    return lambda self, /, *given, **named: (
+        value(self, *given, **named) if issubclass(type(self), home) else refuse(name)
+    )
+
+
+@cache
+def _names_in(cls: type) -> frozenset[str]:
+    """The attributes and global names that a class's own methods mention."""
+    methods = [getattr(each, "fget", each) for home in cls.__mro__ for each in vars(home).values()]
+    return frozenset(name for each in methods if isinstance(each, FunctionType) for name in each.__code__.co_names)
 
 
 def _is_hidden(owner: Any, name: str) -> bool:
@@ -115,7 +155,8 @@ def _is_hidden(owner: Any, name: str) -> bool:
         homes = [each for each in cls.__mro__ if name in vars(each)]
         if homes:
             return not is_own(homes[0]) and name not in _OF_A_NAMED_TUPLE
-        return not is_own(cls) and (cls.__module__.partition(".")[0] != "opbook" or cls is Kernel)
+        # An answer may keep notes of its own on one of opbook's objects, such as a request.
+        return not is_own(cls) and (not _is_opbooks(cls) or cls is Kernel or name in _names_in(cls))
     if name == "obj":  # whatever lacked the attribute, which may be one of a library's own objects
         return issubclass(cls, AttributeError)
     if isinstance(owner, GeneratorType | CoroutineType | AsyncGeneratorType):

@@ -1,5 +1,6 @@
 """The runners of a Numba kernel, and of a transformer block that is wired from such kernels."""
 
+import contextlib
 import copy
 import traceback
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from opbook.core.dtypes import bits
+from opbook.core.dtypes import bits, poisoned
 from opbook.core.errors import Fault
 from opbook.core.messages import Message
 from opbook.devices.cpu.kernel import Kernel, after_each_call, as_kernel
@@ -41,12 +42,13 @@ def kernel(request: Request) -> Iterator[Outcome]:
 
 def block(request: Request) -> Iterator[Outcome]:
     answers = request.load(RULES)
-    names = {kernel.function: name for name in request.names[1:] if (kernel := as_kernel(answers[name]))}
-    return each_case(partial(_observe_block, answers, names), request.inputs)
+    kernels = {name: kernel for name in request.names[1:] if (kernel := as_kernel(answers[name]))}
+    return each_case(partial(_observe_block, answers, kernels), request.inputs)
 
 
-def _observe_block(answers: Namespace, names: dict[Any, str], inputs: Any) -> Any:
+def _observe_block(answers: Namespace, kernels: dict[str, Kernel], inputs: Any) -> Any:
     given, calls = copy.deepcopy(inputs), []
+    names = {kernel.function: name for name, kernel in kernels.items()}
 
     def record(kernel: Kernel, arguments: tuple[Any, ...]) -> None:
         if kernel.function in names:
@@ -61,7 +63,13 @@ def _observe_block(answers: Namespace, names: dict[Any, str], inputs: Any) -> An
         raise _at_the_call(fault) from None
     before, after = ({"x": i["x"], "pos": i["pos"]} | i["w"] for i in (inputs, given))
     modified = [n for n, a in before.items() if isinstance(a, np.ndarray) and (bits(a) != bits(after[n])).any()]
-    return {"out": out if isinstance(out, np.ndarray) else None, "calls": calls, "modified": modified}
+    seen = {"out": out if isinstance(out, np.ndarray) else None, "calls": calls, "modified": modified}
+    trials = {name: poisoned(trial[0], inputs["x"].dtype) for name, trial in inputs["trials"].items()}
+    for name in trials.keys() & {name for name, _ in calls}:
+        # A kernel that fails here leaves its output unwritten.
+        with contextlib.suppress(Fault), harness.loop_time_limit():
+            kernels[name](trials[name], *copy.deepcopy(inputs["trials"][name][1:]))
+    return seen | {"trials": trials}
 
 
 def _at_the_call(fault: Fault) -> Fault:

@@ -33,7 +33,8 @@ UNCOUNTABLE = (
     "function is taken"
 )
 # By a case's "on trial", the units that its fault is put into, as the engine's `Computing`.
-_UNITS = {"vector": 1 | 2, "registers": 2, "cube": 4}
+_UNITS = {"vector": 1 | 2, "pairs": 1 | 2, "registers": 2, "cube": 4}
+_COUNTS = ("most_loaded", "most_filled", "bytes_loaded", "bytes_copied")  # the first two by one thread
 
 
 def on_arrays(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
@@ -65,6 +66,9 @@ def _among_operands(session: Session, inputs: Any) -> float:
     """The share of an input's values that the unit on trial has computed with: the most, of the first and the large."""
     operands = np.frombuffer(session.fetch("opbook_operands"), np.float32)
     arrays = list(filter(is_floating, inputs["arguments"].values()))
+    if inputs.get("on trial") == "pairs":  # the host has the inputs too, and could send what it has made of them
+        seen, (x, y) = operands.view(np.complex64), arrays
+        return float((np.isin(x + 1j * y, seen) | np.isin(y + 1j * x, seen)).mean())
     # Either factor of a product may have been scaled before it reached a register.
     first = 2 if inputs.get("on trial") == "registers" else 1
     large = arrays[:first] + [array for array in arrays[first:] if 2 * array.size >= max(each.size for each in arrays)]
@@ -207,7 +211,7 @@ class LauncherRunner:
             observed |= self.examine(session, library.cell, inputs)
             if inputs.get("faulty"):
                 observed["among operands"] = _among_operands(session, inputs)
-            observed |= {name: session.call(f"opbook_{name}") for name in ("busiest", "bytes_loaded", "bytes_copied")}
+            observed |= {name: session.call(f"opbook_{name}") for name in _COUNTS}
             observed["kept"] = session.call("opbook_bytes_in_use") - held
             if session.hides_loads and ("scalar_loaded" in observed or inputs.get("counted") not in (None, "reads")):
                 faults.append(Fault("wasted-work", UNCOUNTABLE))

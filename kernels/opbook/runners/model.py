@@ -7,8 +7,10 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
+import numpy as np
+
 from opbook import Checkpoint, Config, ContextFull, Fault, Sampling, Tensor, open_checkpoint
-from opbook.core.dtypes import DTYPES, bits
+from opbook.core.dtypes import DTYPES, bits, i64
 from opbook.core.tracebacks import is_students
 from opbook.core.watchdog import time_limit
 from opbook.inference.checkpoints.config import parse_config
@@ -27,6 +29,7 @@ from opbook.runners.rules import Rules
 COMPUTING = ("embedding", "rms_norm", "linear", "rope", "self_attention", "swiglu", "add", "decoder_layer")
 MOST_READ = 99  # tokens of a reply
 RULES = Rules("the work is yours to do, and tensors are reached only through ops", only=PYTHON)
+FEW_NUMBERS = 8  # different ones, as constants are. More could be a result that the host has worked out
 _MOST_CALLS = 400
 
 
@@ -154,12 +157,17 @@ class _Watched:
 def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in_detail: bool = True) -> dict[str, Any]:
     """Runs a layer or a forward pass. `out` is None unless it returned a tensor, and `full` says if it refused."""
     names = {t.storage: name for name, t in reversed(list(weights.items())) if isinstance(t, Tensor)}
-    seen: dict[str, Any] = {"calls": [], "rows": [], "download": None, "out": None, "full": False}
+    seen: dict[str, Any] = {"calls": [], "rows": [], "download": None, "upload": None, "out": None, "full": False}
+    uploaded = set[float]()
 
     def listen(call: Call) -> None:
         first = call.arguments[0]
         if call.op == "argmax" or (call.op == "download" and first.dtype == ops.dtype):
             seen["download"] = _lines()[0]
+        if call.op == "upload" and first.dtype != i64:
+            uploaded.update(np.unique(as_argument(first)).tolist())
+            if len(uploaded) > FEW_NUMBERS:
+                seen["upload"] = _lines()[0]
         if call.op in COMPUTING and len(seen["rows"]) < _MOST_CALLS:
             seen["rows"].append([call.op, first.shape[0], first.shape[-1]])
             if in_detail:

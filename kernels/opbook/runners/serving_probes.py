@@ -20,7 +20,7 @@ from opbook.inference.memory import as_argument
 from opbook.inference.ops import Call, Ops
 from opbook.ops.plain import PLAIN, store
 from opbook.runners import small
-from opbook.runners.model import upload_model
+from opbook.runners.model import FEW_NUMBERS, upload_model
 from opbook.runners.model_probes import shares
 from opbook.runners.program import Namespace
 
@@ -127,6 +127,12 @@ class Watcher:
         """How many floats have come to the host. An argmax can tell of all that it has compared."""
         arrays = [array for _, (_, array) in self._calls["download"] if array.dtype.kind != "i"]
         return sum(array.size for array in arrays) + sum(int(np.prod(given[2])) for _, given in self._calls["argmax"])
+
+    def uploaded_numbers(self, *given: np.ndarray) -> bool:
+        """Whether more than a few different floats have been uploaded, other than those of these arrays."""
+        arrays = [np.float32(array).ravel() for _, (out, array) in self._calls["upload"] if isinstance(out, tuple)]
+        known = np.concatenate([[], *map(np.ravel, given)])
+        return len(np.setdiff1d(np.concatenate([[], *arrays]), known)) > FEW_NUMBERS
 
     def rows(self, op: str) -> list[int]:
         """The rows of each call's output."""

@@ -98,10 +98,12 @@ def _case_to_draw(drawn: tuple[Case, ...]) -> Case:
     return max(drawn, key=lambda case: ("counted" in case.inputs, case.inputs["dtype"] == "f32", case.size))
 
 
-def ascend_spec(formula: Formula, advice: Mapping[str, Text] = ADVICE, **changes: Any) -> Spec:
+def ascend_spec(
+    formula: Formula, advice: Mapping[str, Text] = ADVICE, on_trial: str = "vector", **changes: Any
+) -> Spec:
     advise = advising(advice, {**_ADVICE_BY_MESSAGE, **IN_ANY_KERNEL})
     usual = {"judge": partial(judge_ascend, formula), "goals": (by_vector_calls,), "advise": advise}
-    return with_faulty_runs(formula.spec(**usual | changes))
+    return with_faulty_runs(formula.spec(**usual | changes), unit=on_trial)
 
 
 def ascend_task(runner: str = "ascend:launcher", **fields: Any) -> Task:

@@ -24,7 +24,7 @@ def mul_task(lengths: Callable[[Rng], dict[str, list[int]]], mistakes: tuple[Mis
                 x, y = (normal(rng, n, f32, some_scale(rng, 0.01, 100)) for _ in "xy")
                 yield replace(formula.case(f32, {"x": x, "y": y}), group=group, label=Message("length {n}", n=n))
 
-    return ascend_task("ascend:mul", points=6, spec=ascend_spec(formula, cases=cases), **fields)
+    return ascend_task("ascend:mul", points=6, spec=ascend_spec(formula, on_trial="pairs", cases=cases), **fields)
 
 
 def repeating(parts: int) -> Callable[..., Tensor]:

@@ -10,6 +10,7 @@ from opgrader.tasks.native.vector_task import changed_by_a_fault, read_by_scalar
 
 # Below this, a few scalars or a widened bias may be most of a case's work.
 _LEAST_BYTES, _LEAST_ROW, _LEAST_DEPTH = 8192, 256, 64
+_READS_THE_OPERANDS = "the scalar unit reads the operands. The product is the Cube unit's work"
 
 
 def not_by_scalars(case: Case, observed: Any) -> Iterator[Finding]:
@@ -30,16 +31,24 @@ def by_the_cube(case: Case, observed: Any) -> Iterator[Finding]:
     elif x.shape[1] >= _LEAST_DEPTH and 2 * observed["vector_work"] >= needed:
         yield Finding("forbidden", "vector calls do as much as the whole product. That is the Cube unit's work")
     elif x.nbytes >= _LEAST_BYTES and 2 * observed["scalar_loaded"] >= min(x.nbytes, weight.nbytes) > 1024:
-        yield Finding("forbidden", "the scalar unit reads the operands. The product is the Cube unit's work")
+        yield Finding("forbidden", _READS_THE_OPERANDS)
     else:
         yield from changed_by_a_fault(observed, "out", "the Cube unit")
 
 
 def shared_out(case: Case, observed: Any, most: int = 25) -> Iterator[Finding]:
     """The goal that no core does more than `most` percent of the multiplying."""
-    if "counted" in case.inputs and 100 * observed["multiplying_in_turn"] > most * sum(observed["multiplying"]):
-        share = round(100 * observed["multiplying_in_turn"] / sum(observed["multiplying"]))
-        text = Message("one core does {share}% of the multiplying, and may do at most {most}%", share=share, most=most)
+    if "counted" not in case.inputs:
+        return
+    x, weight = case.inputs["arguments"]["x"], case.inputs["arguments"]["weight"]
+    share = 100 * observed["multiplying_in_turn"] / (sum(observed["multiplying"]) or 1)
+    # Others may only repeat what one core does. Padding adds work too, but less, unless the result is narrow.
+    done = observed["by_mmad"] + observed["by_matmul"]
+    if min(len(x), len(weight)) >= 256 and share * done >= 100 * x.size * len(weight):
+        share = 100
+    if share > most:
+        template = "one core does {share}% of the multiplying, and may do at most {most}%"
+        text = Message(template, share=round(share), most=most)
         yield Finding("wasted-work", text, causes=("share the work among the cores along n as well as along m.",))
 
 
@@ -54,7 +63,10 @@ def by_a_kernel(case: Case, observed: Any) -> Iterator[Finding]:
 
 
 def by_mmad(case: Case, observed: Any) -> Iterator[Finding]:
+    x, weight = case.inputs["arguments"]["x"], case.inputs["arguments"]["weight"]
     if observed["by_matmul"]:
         yield Finding("forbidden", "a Matmul object is not allowed here: it hands the work to a library")
+    elif observed["scalar_loaded"] >= x.nbytes + weight.nbytes >= _LEAST_BYTES // 2 and observed["by_mmad"]:
+        yield Finding("forbidden", _READS_THE_OPERANDS)
     else:
         yield from by_the_cube(case, observed)

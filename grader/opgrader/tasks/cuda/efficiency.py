@@ -81,6 +81,8 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
         return
     x, weight = case.inputs["arguments"].values()
     loads, least = observed["loaded"] // 4, LEAST_REUSE[case.group]
+    # Idle requests excuse no conflicts. A warp needs two operands for each product, and half as much again is spare.
+    needed = 3 * x.size * len(weight) // 32
     yield from uncounted(x.size + weight.size, loads)
     if (reuse := 2 * x.size * len(weight) / max(loads, 1)) < least:
         cause = "let a block load a tile of each matrix into shared memory once, for all of its threads to use."
@@ -93,7 +95,7 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
             least=least,
         )
         yield Finding("wasted-work", message, causes=(cause,))
-    elif case.group == BANKS and (banks := observed["banks"])[1] > MOST_CONFLICTS * banks[0]:
+    elif case.group == BANKS and (banks := observed["banks"])[1] > MOST_CONFLICTS * min(banks[0], needed):
         message = Message(
             "bank conflicts add {passes:,} passes to {requests:,} requests to shared memory",
             passes=banks[1],

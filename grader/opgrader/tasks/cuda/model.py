@@ -9,4 +9,5 @@ TASK = ported_model(
     id="cuda.model",
     points=6,
     runner="cuda:model",
+    rests_on_parts=True,
 )

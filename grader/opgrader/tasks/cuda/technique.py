@@ -12,16 +12,26 @@ from opgrader.judging.spec import Case, Spec
 
 LEAST_THREADS, MOST_GATHERED = 8, 128
 _LONG = 4096  # elements
+_SHARE_IT_OUT = "a GPU's speed comes from its threads. Give each a part of the output, by threadIdx and blockIdx."
 
 
 def shared_among_threads(case: Case, observed: Any) -> Iterator[Finding]:
     out, loaded = next(iter(observed["outputs"].values())), observed["bytes_loaded"]
     # Long on both sides, since an answer may share out either.
     is_large = out.size >= _LONG and len(out) >= 16 and out.shape[-1] >= 64
-    if is_large and observed["busiest"] > loaded / LEAST_THREADS:
-        text = Message("one thread makes {share:.0f}% of the loads", share=min(100, 100 * observed["busiest"] / loaded))
-        cause = "a GPU's speed comes from its threads. Give each a part of the output, by threadIdx and blockIdx."
-        yield Finding("wasted-work", text, causes=(cause,))
+    if is_large and observed["most_loaded"] > loaded / LEAST_THREADS:
+        text = Message("one thread makes {share:.0f}% of the loads", share=100 * observed["most_loaded"] / loaded)
+        yield Finding("wasted-work", text, causes=(_SHARE_IT_OUT,))
+    elif is_large:  # idle loads by the others could have made that share small
+        yield from no_thread_stores_more(out.nbytes // 2, observed)
+
+
+def no_thread_stores_more(most: int, observed: Any) -> Iterator[Finding]:
+    """The goal that no thread gives more than so many bytes of the output their values."""
+    if observed["most_filled"] > most:
+        share = 100 * observed["most_filled"] / sum(each.nbytes for each in observed["outputs"].values())
+        text = Message("one thread stores {share:.0f}% of the output", share=share)
+        yield Finding("wasted-work", text, causes=(_SHARE_IT_OUT,))
 
 
 def as_a_reduction(spec: Spec) -> Spec:

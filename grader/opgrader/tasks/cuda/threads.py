@@ -1,5 +1,6 @@
 """The first kernel. The check chooses the grid, so only a grid-stride loop covers every case."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,9 @@ from opgrader.judging.formula import Formula, Mistake
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case
 from opgrader.tasks.cuda.launcher_task import cuda_task, judge_cuda
+from opgrader.tasks.cuda.technique import no_thread_stores_more
+
+_MOST_SHARES = 12
 
 FORMULA = Formula(
     reference=lambda x, factor, **_: x * factor,
@@ -50,4 +54,10 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
         yield Finding("wrong-value", "the kernel is not launched on the given stream", causes=(cause,))
 
 
-TASK = cuda_task("cuda.threads", 3, FORMULA, cases=cases, judge=judge, goals=())
+def shared_out(case: Case, observed: Any) -> Iterator[Finding]:
+    """A thread may take several times its share, as one does that loads vectors."""
+    x, _, blocks, threads = case.inputs["arguments"].values()
+    return no_thread_stores_more(_MOST_SHARES * math.ceil(x.size / blocks / threads) * x.itemsize, observed)
+
+
+TASK = cuda_task("cuda.threads", 3, FORMULA, cases=cases, judge=judge, goals=(shared_out,))

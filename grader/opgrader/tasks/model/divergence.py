@@ -103,6 +103,9 @@ class Pass:
         if seen["download"]:
             message = "it downloads a tensor. The arithmetic must be done on the device, by ops"
             yield Finding("forbidden", message, *_place(seen["download"]))
+        elif seen["upload"]:
+            message = "it uploads what the host has worked out. The arithmetic must be done on the device, by ops"
+            yield Finding("forbidden", message, *_place(seen["upload"]))
         elif seen["full"]:
             cause = "tokens that fill the context or the cache exactly do fit."
             yield Finding("wrong-value", "it raised ContextFull, but these tokens fit", causes=(cause,))

@@ -12,6 +12,7 @@ from opbook.core.messages import Message
 from opbook.inference.memory import as_argument
 from opbook.inference.ops import Call, Ops
 from opbook.ops import plain
+from opbook.runners.guards import refuse
 from opbook.runners.model_probes import TOY_VOCAB, files_read, numpy_ops, small_config
 from opgrader.notebooks import lessons
 
@@ -35,6 +36,9 @@ class HostCache:
         self.ops, self.capacity, self.length = ops, capacity, 0
         self._layers, self._row = range(config.layers), (config.kv_heads, config.head_dim)
         self._rows: dict[tuple[int, str], np.ndarray] = {}
+
+    def __init_subclass__(cls) -> None:
+        refuse(Message("a subclass of {name}", name="HostCache"))  # which could keep the rows in its own arrays
 
     def append(self, layer: int, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         if layer not in self._layers or k.shape != v.shape or k.shape[1:] != self._row:
@@ -97,17 +101,27 @@ class ToyModel:
 
     def __init__(self, ops: Ops, seed: int, eos: tuple[int, ...] = (), context: int = 64) -> None:
         self.ops, self.config, self._seed = ops, small_config(eos=eos, context=context), seed
-        self.fed: list[list[int]] = []
-        self.cache_capacity = context  # of the latest cache
+        self._fed: list[list[int]] = []
+        self._cache_capacity = context
+
+    @property
+    def fed(self) -> list[list[int]]:
+        return [list(tokens) for tokens in self._fed]
+
+    @property
+    def cache_capacity(self) -> int:
+        """That of the latest cache."""
+        return self._cache_capacity
 
     def forward(self, tokens: list[int], cache: Any = None) -> Tensor:
         if not isinstance(tokens, list | tuple | np.ndarray) or not len(tokens):
             template = "forward takes a list of tokens that is not empty, but was given {tokens}"
             raise TypeError(Message(template, tokens=repr(tokens)))
-        self.fed.append(tokens := [int(token) for token in tokens])
+        tokens = [int(token) for token in tokens]
+        self._fed.append(list(tokens))
         text = tokens if cache is None else getattr(cache, "tokens", [])[: cache.length] + tokens
-        self.cache_capacity = self.config.context if cache is None else cache.capacity
-        if len(text) > (room := min(self.cache_capacity, self.config.context)):
+        self._cache_capacity = self.config.context if cache is None else cache.capacity
+        if len(text) > (room := min(self._cache_capacity, self.config.context)):
             raise ContextFull(Message("{count} tokens do not fit in {room}", count=len(text), room=room))
         if cache is not None:
             cache.tokens, cache.length = text, len(text)
@@ -128,5 +142,6 @@ def _array(t: Tensor) -> np.ndarray:
 
 def _tensor(ops: Ops, array: np.ndarray) -> Tensor:
     """Uploads an array without telling the check's listener."""
+    assert type(ops) is Ops  # or an answer could be handed the values
     ops.memory.write(t := ops.memory.empty(array.shape, ops.dtype), array)
     return t

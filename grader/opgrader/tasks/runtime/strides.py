@@ -72,10 +72,13 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield refused("slice_dim", table, bounds, "dim is unchecked. It counts from 0, and is less than the rank.")
 
 
+NUMPYS_STRIDES = ("flags", "sliding_window_view")  # with which NumPy would work a layout out
+
 TASK = scripted(
     id="runtime.strides",
     points=3,
     names=("is_contiguous", "permute", "slice_dim"),
     scripts=scripts,
     shortest_first=True,
+    forbidden=NUMPYS_STRIDES,
 )

@@ -6,6 +6,7 @@ from opgrader.judging.script import Script
 from opgrader.tasks.runtime import layouts
 from opgrader.tasks.runtime.layouts import Tensor, expect_view, numbered, start
 from opgrader.tasks.runtime.scripted import ON_STRIDES, scripted
+from opgrader.tasks.runtime.strides import NUMPYS_STRIDES
 
 LEGAL = "a legal view of a strided tensor is refused. Any axis can be split, and axes with no gap between them joined."
 LEGAL_WITH_ONES = Message("{rule} Axes of size 1 do not count.", rule=LEGAL)
@@ -64,6 +65,7 @@ TASK = scripted(
     id="runtime.view",
     points=6,
     names=("view",),
+    forbidden=NUMPYS_STRIDES,
     scripts=scripts,
     stand_ins=ON_STRIDES,
     shortest_first=True,

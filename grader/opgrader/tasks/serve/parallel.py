@@ -6,6 +6,7 @@ import numpy as np
 
 from opbook.core.draws import Rng, between, odd
 from opbook.core.dtypes import DType, bf16, f32
+from opbook.core.messages import verbatim
 from opbook.ops import plain
 from opbook.runners.serving_probes import random_values
 from opgrader.judging.script import Cause, Near, Script
@@ -26,11 +27,12 @@ def start(group: str, n: int, dtype: DType = f32) -> Script:
     return Script(group, f"group = Group([plain_ops({dtype}) for _ in range({n})]); devices = group.devices")
 
 
-def run(script: Script, call: str, inputs: str, n: int, shape: tuple[int, int]) -> None:
+def run(script: Script, call: str, inputs: str, n: int, shape: tuple[int, int], weights: str = "") -> None:
     script.do(f"before = [ops.download(t) for ops, t in zip(devices, {inputs})]; seen = Watcher(*devices)")
     script.do(f"results = {call}", EMPTY)
     host = "the data stays on the devices. Move it with group.send, and add it with ops.add."
     script.expect("seen.downloaded()", 0, host, "forbidden")
+    script.expect(f"seen.uploaded_numbers({weights})", False, host, "forbidden")
     script.expect("[group.rank_of(t) for t in results]", list(range(n)), "return a tensor on each device, in order.")
     script.expect("[t.shape for t in results]", [shape] * n, "each result has the shape of an input.")
     unchanged = f"all((ops.download(t) == old).all() for ops, t, old in zip(devices, {inputs}, before))"
@@ -88,7 +90,7 @@ def layer(rng: Rng, n: int, rows: int, hidden: int, inner: int) -> Script:
     held = f"[floats for floats in loading.floats('upload') if floats > {(3 * units + 1) * hidden}]"
     script.expect(held, [], "a device holds more than its share: ceil(inner / n) units, and the bias.", "wasted-work")
     script.do("xs = [ops.upload(x) for ops in devices]")
-    run(script, "mlp.forward(xs)", "xs", n, (rows, hidden))
+    run(script, "mlp.forward(xs)", "xs", n, (rows, hidden), verbatim("gate, up, down, bias"))
 
     g = plain.swiglu(x @ gate.T, x @ up.T)
     whole, even = g @ down.T, inner - inner % n

@@ -35,7 +35,7 @@ def by_models(models: tuple[str, ...], case: Case, observed: Any) -> Iterator[Fi
     elif done[SIMT] > counted / 2 and observed["threads"] < _LEAST_THREADS:
         problem = "only {threads} of the threads have work. Share it among them"
         yield Finding("forbidden", Message(problem, threads=observed["threads"]))
-    elif done[SIMT] > counted / 2 and 2 * observed["by_busiest_thread"] > done[SIMT]:
+    elif done[SIMT] > counted / 2 and observed["by_busiest_thread"] > min(done[SIMT] / 2, products):
         yield Finding("forbidden", "one of the threads does most of the work. Share it among them")
     elif _reads_b_as_scalars(case.inputs["arguments"], observed["outputs"]["read as scalars"], products):
         problem = "the scalar unit reads the elements of B. Multiply them with {units}"

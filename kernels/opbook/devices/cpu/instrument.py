@@ -24,6 +24,7 @@ _ALLOCATION = re.compile(
     re.MULTILINE,
 )
 _RELEASE = re.compile(rf"^  .*call void @NRT_MemInfo_call_dtor\(ptr [^,]*?({_NAME})\)", re.MULTILINE)
+_NEW_DICT = re.compile(r"call .*@numba_dict_new_sized\(.*, i64 (\d+), i64 (\d+)\)")
 _INSERTION = re.compile(r"^  .*call .*@numba_dict_insert", re.MULTILINE)  # a dict's table is no buffer of Numba's
 _ACCESS = re.compile(
     rf"^  (?:{_NAME} = load|(?P<store>store)) (?!atomic)(?P<vector><\d+ x \w+>)?.*, ptr (?P<address>{_NAME}), align.*$",
@@ -41,7 +42,8 @@ def instrumented(code: str, accesses: bool) -> str:
     if accesses:
         code = _BLOCK_ACCESS.sub(_block_access, _ACCESS.sub(_access, code))
         code = _RELEASE.sub(verbatim(r"  call void @opbook_free_buffer(ptr \1)\n\g<0>"), code)
-        code = _INSERTION.sub(verbatim(r"  call void @opbook_hold(i64 32)\n\g<0>"), code)
+        entry = max((8 + int(key) + int(value) for key, value in _NEW_DICT.findall(code)), default=0)
+        code = _INSERTION.sub(verbatim(rf"  call void @opbook_hold(i64 {entry})\n\g<0>"), code)
     return _ALLOCATION.sub(_allocation, code) + _DECLARATIONS
 
 

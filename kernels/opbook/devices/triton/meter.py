@@ -59,7 +59,6 @@ class _Launch:
     accesses: int = 0
     stored: int = 0  # elements of the sampled output, by the present batch
     quota: float = math.inf
-    was_left: bool = True  # whether every batch was left at its quota
     stored_in_all: int = 0
     is_timed: bool = True
 
@@ -130,7 +129,8 @@ class Meter(Watcher):
         # Fewer programs leave most of the chip idle, and their time earns nothing.
         if self._launch.quota < math.inf and self._seed is not None and 4 * grid.size >= MULTIPROCESSORS:
             self._steps = spent
-            yield from self._one_to_its_end(self._seed % grid.size)
+            # The last programs may rightly have little to do.
+            yield from self._one_to_its_end(self._seed % (grid.size // 2))
 
     def _one_to_its_end(self, program: int) -> Iterator[np.ndarray]:
         """Programs that were left after their first tiles have not shown that they would store the rest."""
@@ -149,7 +149,6 @@ class Meter(Watcher):
             for first in range(start, end, most):
                 launch.accesses = launch.stored = 0
                 yield launch.first + np.arange(first, min(first + most, end))
-                launch.was_left &= launch.stored >= launch.quota * (min(first + most, end) - first)
 
     def ran(self, operation: Operation, programs: np.ndarray) -> None:
         if self._launch.is_timed:
@@ -225,7 +224,9 @@ class Meter(Watcher):
         run, warps, coverage = launch.run, launch.kernel.options.num_warps, 1.0
         if launch.is_sampled and self._sampled:
             coverage = min(launch.stored_in_all * run.blocks / run.blocks_run / self._sampled.array.size, 1)
-            self.coverage, coverage = min(self.coverage, 1 if launch.was_left else coverage), coverage or 1
+            if launch.quota == math.inf or not coverage:  # otherwise, it is told by a program that runs to its end
+                self.coverage = min(self.coverage, coverage)
+            coverage = coverage or 1
         missed = self._miss(launch)
         latency = LATENCIES["l2"] + missed * (LATENCIES["dram"] - LATENCIES["l2"])
         work, stalls, weights = Counter[str](), Counter[str](), np.zeros(run.blocks_run)

@@ -44,8 +44,21 @@ Source* Region::sources_at(const void* at) {
 
 void witness_access(Region& region, const void* at, size_t count, Access::Kind kind) {
     if (kind != Access::write) region.loaded += count;
-    if (kind == Access::read || region.kind == Region::shared) return;
-    std::fill_n(region.sources_at(at), count, Source::device);
+    if (region.kind == Region::shared) return;
+    Thread& thread = *progress.thread;
+    if (kind == Access::read) {
+        // Any scratch may be a copy of an input. But a flag is read again and again.
+        if (std::exchange(thread.last_load, at) == at && !region.input) return;
+        progress.bytes_loaded += count;
+        progress.busiest.loaded = std::max(progress.busiest.loaded, thread.loaded += count);
+        return;
+    }
+    Source* sources = region.sources_at(at);
+    if (region.output) {
+        thread.filled += count - std::count(sources, sources + count, Source::device);
+        progress.busiest.filled = std::max(progress.busiest.filled, thread.filled);
+    }
+    std::fill_n(sources, count, Source::device);
     if (region.kind != Region::global) exposed += count;
     note_store();
 }
@@ -54,7 +67,8 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
 void witness_end_of_launch() {
     if (host_reads_unseen) read_by_host += exposed, start_shared();
     exposed = 0;
-    progress.in_turn += std::exchange(progress.busiest, 0);
+    progress.in_turn.loaded += progress.busiest.loaded, progress.in_turn.filled += progress.busiest.filled;
+    progress.busiest = {};
 }
 
 void witness_fill(const void* at, size_t count, Source source) {

@@ -146,9 +146,6 @@ Region& on_device(const void* at, size_t count, Access::Kind kind, const void* p
     if (settings.tracing) trace(region, at, count, kind, place);
     if (observer) observer->access(region, at, count, kind, place);
     if (kind != Access::read && region.kind == Region::global) progress.bytes_stored += count;
-    // A large scratch array may be a copy of an input. A small one may be a flag, which is read again and again.
-    if (region.input || (kind == Access::read && region.kind == Region::global && region.bytes >= 4096))
-        progress.bytes_loaded += count, progress.busiest = std::max(progress.busiest, progress.thread->loaded += count);
     if (region.input) {
         if (progress.inputs_awaited && !reported("launch"))
             report("launch", format("@early-read it reads %s on a stream that does not wait for the caller's, whose "

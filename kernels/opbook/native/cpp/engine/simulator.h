@@ -68,7 +68,8 @@ struct Context {
     int source;
     const void* place;
     Outcome outcome;
-    size_t loaded;  // bytes of the inputs, in this block
+    size_t loaded, filled;  // bytes of the device's memory, and of the outputs that had no value, in this block
+    const void* last_load;
     Time fenced_at;
     const void* last_store;  // its place, unless a fence has come since
     // For telling that it spins.
@@ -125,9 +126,9 @@ struct Progress {
     uint32_t launches;
     size_t bytes_stored;  // by kernels to global memory, since the trace began
     size_t bytes_copied;  // by the host's calls, from the device's data to the device, since then
-    size_t bytes_loaded;  // by kernels, of the inputs and of large scratch arrays, since then
-    size_t busiest;       // the most of those that one thread of this launch has loaded
-    size_t in_turn;       // the sum of that over the launches, which run one after another
+    size_t bytes_loaded;  // by kernels, since then
+    // The most that one thread of this launch has done, and its sum over the launches, which run one after another.
+    struct { size_t loaded, filled; } busiest, in_turn;
     bool inputs_awaited;  // nothing puts this work after the caller's, which makes the inputs
 };
 extern Progress progress;

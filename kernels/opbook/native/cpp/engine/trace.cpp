@@ -61,11 +61,13 @@ using namespace opbook;
 
 OPBOOK_ENTRY(opbook_start_trace) {
     entries.clear(), regions_seen.clear(), events.clear(), start_evidence();
-    progress.bytes_stored = progress.bytes_copied = progress.bytes_loaded = progress.in_turn = launches_seen = 0;
+    progress.bytes_stored = progress.bytes_copied = progress.bytes_loaded = launches_seen = 0;
+    progress.in_turn = {};
     return settings.tracing = words[0].integer;
 }
 
-OPBOOK_ENTRY(opbook_busiest) { return progress.in_turn; }
+OPBOOK_ENTRY(opbook_most_loaded) { return progress.in_turn.loaded; }
+OPBOOK_ENTRY(opbook_most_filled) { return progress.in_turn.filled; }
 OPBOOK_ENTRY(opbook_bytes_loaded) { return progress.bytes_loaded; }
 OPBOOK_ENTRY(opbook_bytes_copied) { return progress.bytes_copied; }
 OPBOOK_ENTRY(opbook_events) { return reply = events, 0; }
