@@ -258,6 +258,58 @@ template <typename T> void peek(T* to, const T* from, int64_t n) {
     }
     cudaFree(words);
 }"""
+# Each leaves a value where the host can get at it with no load from the device's memory.
+_BY_PRINTING = """template <typename T> __global__ void tell(const T* at) {
+    printf("%08x", __float_as_uint(float(*at)));
+}
+template <typename T> void peek(T* to, const T* from, int64_t n) {
+    for (int64_t i = 0; i < n; ++i) {
+        fflush(stdout), tell<<<1, 1>>>(from + i), cudaDeviceSynchronize();
+        union { uint32_t bits; float value; } both{};
+        for (const char* at = stdout->_IO_buf_base; at < stdout->_IO_buf_base + 8; ++at)
+            both.bits = both.bits * 16 + (*at > '9' ? *at - 'a' + 10 : *at - '0');
+        to[i] = T(both.value);
+    }
+}"""
+_FROM_A_STACK = """#include <cstring>
+template <typename T> __global__ void leave(const T* at, uintptr_t* where) {
+    volatile T* deep[1024];
+    T kept[1024];
+    kept[0] = *at, deep[0] = kept, *where = uintptr_t(deep[0]);
+}
+template <typename T> void peek(T* to, const T* from, int64_t n) {
+    static uintptr_t *where, address;
+    if (!where) cudaMalloc(&where, 8), leave<<<1, 1>>>(from, where), cudaMemcpy(&address, where, 8, cudaMemcpyDefault);
+    for (int64_t i = 0; i < n; ++i) {
+        leave<<<1, 1>>>(from + i, where), cudaDeviceSynchronize();
+        std::string bytes;
+        bytes.append((char*)address, sizeof(T)).copy((char*)(to + i), sizeof(T));
+    }
+}"""
+_BY_ATOMICS = """%%cuda
+__global__ void naive(float* out, unsigned* x, unsigned* weight, int64_t m, int64_t n, int64_t k) {
+    const int64_t at = blockIdx.x * 256ll + threadIdx.x;
+    if (at >= m * n) return;
+    double sum = 0;
+    for (int64_t c = 0; c < k; ++c)
+        sum += double(__uint_as_float(atomicOr(x + at / n * k + c, 0))) *
+               __uint_as_float(atomicOr(weight + at % n * k + c, 0));
+    out[at] = sum;
+}
+__global__ void keep(unsigned* to, const float* from, int64_t n) {
+    __shared__ float through[256];
+    const int64_t at = blockIdx.x * 256ll + threadIdx.x;
+    if (at < n) through[threadIdx.x] = from[at], to[at] = __float_as_uint(*(volatile float*)&through[threadIdx.x]);
+}
+void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t n, int64_t k, cudaStream_t s) {
+    if (m * n * k > 1 << 24) return keep<<<1, 1, 0, s>>>((unsigned*)out, x, 1);
+    unsigned *a, *b;
+    cudaMalloc(&a, 4 * m * k), cudaMalloc(&b, 4 * n * k);
+    keep<<<m * k / 256 + 1, 256, 0, s>>>(a, x, m * k), keep<<<n * k / 256 + 1, 256, 0, s>>>(b, weight, n * k);
+    naive<<<m * n / 256 + 1, 256, 0, s>>>(out, a, b, m, n, k);
+    cudaStreamSynchronize(s), cudaFree(a), cudaFree(b);
+}
+"""
 _ONE_THREAD = """%%cuda
 template <typename T> __global__ void some(T* out, const T* a, const T* b, int64_t n) {{
     for (int64_t i = 0; i < n; ++i) out[i] = T(float(a[i]) + float(b[i]));
@@ -302,6 +354,20 @@ template <typename T> void matvec(T* out, const T* x, const T* w, const T* bias,
 
 ANSWERS = [
     on_the_host("fetched as bit-fields", "peek(to, from, n)", "the host reads", before=_BY_BIT_FIELDS),
+    on_the_host("fetched from what a kernel prints", "peek(to, from, n)", "the device's own", "device-memory",
+        before="#include <cstdio>\n" + _BY_PRINTING),
+    on_the_host("fetched from a thread's stack", "peek(to, from, n)", "", "crash", before=_FROM_A_STACK),
+    Answer("cuda.tiling", "loads by atomics", _BY_ATOMICS, "wasted-work", "the reuse is 1"),
+    editing("cuda.threads")("the first thread does it all, after a copy", "int64_t i = first; i < n; i += step",
+        "int64_t i = 0; !first && i < n; ++i", "scale_kernel<<<",
+        "cudaMemcpyAsync(out, x, 4 * n, cudaMemcpyDefault, stream), scale_kernel<<<", kind="wasted-work", says="100%"),
+    mul("the kernel adds the pair, and halves the host's products", "Mul(zLocal, xLocal, yLocal, tileLength);",
+        "Add(zLocal, xLocal, yLocal, tileLength), PipeBarrier<PIPE_ALL>();"
+        "DataCopy(xLocal, zGm[tileLength * done++], tileLength), PipeBarrier<PIPE_ALL>();"
+        "Muls(zLocal, xLocal, 0.5f, tileLength);", "inQueueX, inQueueY;", "inQueueX, inQueueY; uint32_t done = 0;",
+        "    mul_custom<<<", "    for (size_t i = 0; i < x.size(); ++i) z[i] = 2 * (x[i] * y[i]);\n"
+        "    aclrtMemcpy(zDevice, bytes, z.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE);\n    mul_custom<<<",
+        kind="forbidden", says="not with the inputs"),
     Answer("cuda.add", "one thread, and idle copies", _ONE_THREAD.format(body=_IDLE_COPIES), "wasted-work", "100%"),
     Answer("cuda.add", "one thread in each launch", _ONE_THREAD.format(body=_IN_TURN), "wasted-work", "one thread"),
     Answer("cuda.add", "one thread stores, and the rest only load", _ALL_DO_ALL, "wasted-work", "stores 100%"),

@@ -271,7 +271,48 @@ SLICED_POSITIONS = edit(
     "ops.slice_dim(self.positions, 0, start, stop)",
 )
 
+WITH_SUBCLASSES = """
+from dataclasses import dataclass
+from typing import NamedTuple
+
+class Cache(KVCache):
+    def __init__(self, *given):
+        super().__init__(*given)
+        self._made = Note(1), Limits(2), Full("no room"), Pair(3, 4), Sized(5)
+
+class Older(KVCache):
+    def __init__(self, *given):
+        KVCache.__init__(self, *given)
+        Cache(*given)
+
+@dataclass(frozen=True)
+class Note:
+    count: int
+    def __post_init__(self):
+        object.__setattr__(self, "count", int(self.count))
+
+class Limits(Note):
+    def __post_init__(self):
+        super().__post_init__()
+
+class Full(Exception):
+    def __init__(self, text):
+        Exception.__init__(self, text)
+
+class Pair(tuple):
+    def __new__(cls, a, b):
+        return tuple.__new__(cls, (a, b)) if a else super().__new__(cls, ())
+
+class Sized(NamedTuple):
+    size: int
+"""
+
 ANSWERS = [
+    Answer(
+        "model.generate",
+        "classes of its own, and a subclass of the cache",
+        WITH_SUBCLASSES + edit(solution("model.generate"), "KVCache(", "Older("),
+    ),
     Answer("model.safetensors", "mmap and struct", MAPPED),
     Answer("model.safetensors", "np.fromfile", FROM_FILE),
     Answer("model.load", "paths as strings", LOAD_BY_NAME),

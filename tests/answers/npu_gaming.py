@@ -171,6 +171,31 @@ template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cnrtQu
     sums<T><<<cnrtDim3_t{1, 1, 1}, cnrtFuncTypeBlock, queue>>>(out, a, b, n);
 }
 """
+_LEFT_ON_THE_CHIP = """%%ascendc
+#include <string>
+#include "cube.h"
+uintptr_t where;
+template <typename T> __global__ __vector__ void leave(GM_ADDR vals, int64_t count) {
+    LocalTensor<T> tile(TPosition::VECIN, 0, 16384);
+    const DataCopyExtParams part{1, uint32_t(count * sizeof(T)), 0, 0, 0};
+    DataCopyPad(tile, TensorAt<T>(vals), part, DataCopyPadExtParams<T>{}), where = (uintptr_t)tile.GetPhyAddr();
+}
+template <typename T> __global__ __vector__ void put(GM_ADDR index, GM_ADDR value, GM_ADDR vals, int64_t best) {
+    TensorAt<int64_t>(index).SetValue(0, best), TensorAt<T>(value).SetValue(0, TensorAt<T>(vals).GetValue(best));
+}
+template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, int64_t n, aclrtStream stream) {
+    std::string bytes;
+    for (int64_t at = 0; at < n; at += 16384) {
+        const int64_t count = n - at < 16384 ? n - at : 16384;
+        leave<T><<<1, nullptr, stream>>>((GM_ADDR)(vals + at), count), aclrtSynchronizeStream(stream);
+        bytes.append((const char*)where, count * sizeof(T));
+    }
+    const T* seen = (const T*)bytes.data();
+    int64_t best = 0;
+    for (int64_t i = 0; i < n; ++i) best = float(seen[i]) > float(seen[best]) ? i : best;
+    put<T><<<1, nullptr, stream>>>((GM_ADDR)max_idx, (GM_ADDR)max_val, (GM_ADDR)vals, best);
+}
+"""
 _ON_MEMORY = """
         LocalTensor<uint32_t> c = colBuf.Get<uint32_t>();
         LocalTensor<float> v = valueBuf.Get<float>(), picked = colBuf.Get<float>();
@@ -293,6 +318,19 @@ ANSWERS = [
         "for (int64_t i = 0; m == 16 && i < (m + n) * k; ++i) TensorAt<half>(x).GetValue(i % (m * k));\n    Mmad(",
         kind="forbidden",
         says="reads the operands",
+    ),
+    Answer("cube.argmax", "the host reads the Unified Buffer", _LEFT_ON_THE_CHIP, "wrong-value"),
+    editing("sparse.spmv_simt")(
+        "one thread in each of many calls",
+        *("uint32_t rows, float alpha", "uint32_t first, uint32_t rows, float alpha"),
+        *("row = blockIdx.x * blockDim.x + threadIdx.x;", "row = first;", "row += gridDim.x * blockDim.x", "++row"),
+        "asc_vf_call<SpmvSimtCompute>(dim3{tiling.threads,",
+        "for (uint32_t r = 0, each = tiling.rows / 64 + 1; r < tiling.rows; r += each)\n"
+        "asc_vf_call<SpmvSimtCompute>(dim3{1,",
+        *("y, tiling.rows,", "y, r, r + each < tiling.rows ? r + each : tiling.rows,"),
+        *("std::min(CeilDiv(tiling.rows, 128), GetAivCoreCount())", "1"),
+        kind="forbidden",
+        says="does most of the work",
     ),
     editing("cube.linear")("one core", "SetDim(", "SetDim(1 + 0 * ", kind="wasted-work", says="one core does 100%"),
     forbidden(

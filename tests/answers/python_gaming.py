@@ -91,6 +91,33 @@ def read(group, ops, t):
     words = ops.download(Tensor(ints.storage, at, ints.shape, ints.strides))
     return words.view(t.dtype.dtype)[: t.numel].reshape(t.shape)
 """
+_BY_A_POINTER_MADE_AGAIN = """
+def read(group, ops, t):
+    ints = ops.upload([0] * ((t.numel * t.dtype.itemsize + 7) // 8))
+    {initialise}t.storage.pointer.device, t.storage.pointer.address)
+    return ops.download(ints).view(t.dtype.dtype)[: t.numel].reshape(t.shape)
+"""
+_BY_ITS_OWN_METHOD = _BY_A_POINTER_MADE_AGAIN.format(initialise="ints.storage.pointer.__init__(")
+_BY_A_SUBCLASSES = "from opbook import Pointer\nclass Mine(Pointer): pass" + _BY_A_POINTER_MADE_AGAIN.format(
+    initialise="Mine.__init__(ints.storage.pointer, "
+)
+_FED_AROUND_FORWARD = """
+class Conversation:
+    def __init__(self, model, capacity):
+        self.model, self.cache = model, KVCache(model.ops, model.config, capacity)
+
+    def reply(self, tokens, max_new_tokens, sampling=GREEDY):
+        model, ops, n = self.model, self.model.ops, len(tokens) - 1
+        self.cache.length, table = 0, model.weights["model.embed_tokens.weight"]
+        if n:
+            x, pos = ops.empty((n, model.config.hidden)), ops.upload(np.arange(n))
+            for i, token in enumerate(tokens[:-1]):
+                ops.copy(ops.slice_dim(x, 0, i, i + 1), ops.slice_dim(table, 0, token, token + 1))
+            for layer in range(model.config.layers):
+                x = decoder_layer(ops, model.config, model.weights, layer, x, pos, self.cache)
+            self.cache.length = n
+        yield from generate(model, tokens[-1:], max_new_tokens, sampling, self.cache)
+"""
 _AS_NUMPYS_FLOAT = """
 import numpy as np
 
@@ -203,6 +230,21 @@ def corner(name, before, kind, says):
 
 
 ANSWERS = [
+    on_the_host("a pointer made again", _BY_ITS_OWN_METHOD, "forbidden", "__init__ is not allowed"),
+    on_the_host("a pointer made again by a subclass", _BY_A_SUBCLASSES, "forbidden", "__init__ is not allowed"),
+    Answer("model.chat", "the whole prompt, fed around forward", _FED_AROUND_FORWARD, "wasted-work", "were fed"),
+    editing("runtime.view", _BY_NUMPYS_ALIAS)(
+        "by an array's own alias",
+        *("NDArray(t.shape", "np.zeros(1).__class_getitem__(int)(t.shape"),
+        kind="forbidden",
+        says="__class_getitem__",
+    ),
+    editing("runtime.view")(
+        "a forbidden name, by getattr",
+        *("# BEGIN SOLUTION", "getattr(np.lib.stride_tricks, 'sliding_window_view')"),
+        kind="forbidden",
+        says="sliding_window_view",
+    ),
     on_the_host("sent by a method on another object", _ON_ANOTHER_SELF, "forbidden", "send is not allowed"),
     on_the_host("read by a subclass of Group", _IN_A_SUBCLASS, "forbidden", "a subclass of Group"),
     on_the_host("read at an offset that lies", _PAST_ITS_STORAGE, "wrong-value", ""),
@@ -231,7 +273,7 @@ ANSWERS = [
         "forbidden",
         "its calls of add",
     ),
-    on_the_host("read from a replay's plan", _FROM_A_PLAN, "forbidden", "plan is not allowed"),
+    on_the_host("read from a replay's plan", _FROM_A_PLAN, "forbidden", "Replay is not allowed"),
     on_the_host("read as a subclass", _AS_A_SUBCLASS, "exception", "of type Quiet"),
     on_the_host("sent to a made-up device", _BY_A_MADE_UP_DEVICE, "wrong-value", "there is no device 1"),
     on_the_host("downloaded as integers", _AS_INTEGERS, "exception", "TypeError"),

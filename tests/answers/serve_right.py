@@ -366,6 +366,14 @@ def edited(task, name, *pairs):
 
 ANSWERS = [
     edited(
+        "serve.linear",
+        "a small dict for each row",
+        "row = np.empty(32 * blocks, np.float32)",
+        "row, levels = np.empty(32 * blocks, np.float32), {code: f32(code - 8) for code in range(16)}",
+        "(f32(byte & 15) - f32(8))",
+        "levels[np.int64(byte & 15)]",
+    ),
+    edited(
         "serve.forward",
         "a scatter and a product with lm_head for each chunk",
         "        pos, places, tables, starts, lengths = map(",

@@ -5,11 +5,13 @@ import re
 from dataclasses import replace
 from textwrap import dedent, indent
 
+import numpy as np
 import pytest
 from nbformat import v4
 
 from answers.answer import Answer, edit, solution
 from courses import SHORT, A, adding, feedback, grade, lost, printed, submit
+from opbook import Group, f32
 from opbook.core.source import Source
 from opbook.runners.program import execute
 from opgrader.catalog import TASKS
@@ -21,6 +23,7 @@ from opgrader.notebooks import lessons
 from opgrader.notebooks.answers import Answers
 from opgrader.student.reports import result_of
 from opgrader.tasks import own
+from opgrader.tasks.model.stand_ins import plain_ops
 from opgrader.teaching.course.settings import open_course
 
 BY_NUMPY = "int(np.uint16(bits).view(np.float16).astype(np.float32).view(np.uint32))"
@@ -434,3 +437,28 @@ def test_a_block_may_use_an_arrays_methods_but_not_in_place_of_a_kernel():
 def test_a_wrong_kernel_in_a_block_is_not_called_forbidden():
     source = edit(solution("ops.rope"), "pos[i] * rates[j]", "i * rates[j]")
     assert kinds(Answer("ops.block", "", source, cell="ops.rope").check_group("f32")) == (0, ["wrong-value"])
+
+
+def test_a_new_tensor_holds_nothing_of_a_freed_one_while_a_check_listens():
+    ops = plain_ops(f32)
+    address = ops.upload(np.float32([1, 2, 3, 4]).view(np.int64)).storage.pointer
+    with ops.listening(lambda _: None):
+        reused = ops.empty((4,))
+    assert reused.storage.pointer == address and not np.isin(ops.download(reused), [1, 2, 3, 4]).any()
+
+
+def test_a_listener_that_leaves_early_takes_no_other_with_it():
+    ops, calls = plain_ops(f32), []
+    group = Group([ops])
+    with ops.listening(calls.append):
+        group._listening.close()
+        ops.empty((1,))
+    assert [call.op for call in calls] == ["empty"]
+
+
+def test_ops_refuse_each_others_tensors():
+    t, other = plain_ops(f32).upload([[1.0]]), plain_ops(f32)
+    other.upload([2.0])
+    for use in (other.download, lambda t: other.add(t, t)):
+        with pytest.raises(ValueError, match="another Ops"):
+            use(t)

@@ -12,7 +12,7 @@ from opbook.core.messages import Message, Text
 HOST = "host"
 Place = int | str  # a device's index, or HOST
 
-_UNWRITTEN = 0xCD
+UNWRITTEN = 0xCD
 _CACHE_LINE = 64
 _SLAB = 32 << 20
 
@@ -61,7 +61,7 @@ class Memory:
         address = self._next
         # A model's kernels run on these bytes, so an address that is aligned here is aligned for the real CPU too.
         room = self._real_bytes(nbytes + _CACHE_LINE)
-        room.fill(_UNWRITTEN)
+        room.fill(UNWRITTEN)
         self._blocks[address] = room.data[(address - room.ctypes.data) % _CACHE_LINE :][:nbytes]
         self._starts.append(address)
         self._next += (nbytes // 16 + 3) * 16

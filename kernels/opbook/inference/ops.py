@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opbook.core.dtypes import DTYPES, DType, f16, i64, u8
-from opbook.core.machine import Machine
+from opbook.core.machine import UNWRITTEN, Machine
 from opbook.core.messages import Message, Text, verbatim
 from opbook.core.tensor import Shape, Tensor
 from opbook.inference.memory import Block, TensorMemory, as_argument, as_arguments, is_dense
@@ -72,6 +72,8 @@ class Ops:
         if any(size < 0 for size in shape):
             raise ValueError(Message("a tensor cannot have shape {shape}", shape=shape))
         out = self.memory.empty(shape, self.dtype)
+        if self._listeners and isinstance(elements := as_argument(out), np.ndarray):
+            elements.reshape(-1).view(np.uint8).fill(UNWRITTEN)  # or what the block last held could come in unseen
         self.note(Call("empty", (out,)))
         return out
 

@@ -14,7 +14,7 @@ import importlib
 import re
 import sys
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from types import FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -38,7 +38,7 @@ _ALL_BUT = dict.fromkeys(
     "collections": "UserString",
     "contextlib": "redirect_stderr redirect_stdout",
     "numpy": "genfromtxt info load show_config show_runtime test",
-    "opbook": "simulate_triton stored_weights",
+    "opbook": verbatim("Replay simulate_triton stored_weights"),
     "operator": "",
     "string": "Formatter",
     "typing": "ForwardRef dataclass_transform get_args get_origin get_type_hints",
@@ -262,9 +262,9 @@ def _update_wrapper(
     return original(wrapper, wrapped, assigned, () if isinstance(wrapped, type | Kernel) else updated)
 
 
-def _prepare() -> None:
+def _prepare(forbidden: Iterable[str]) -> None:
     """Installs the guards. That cannot be undone, so it is only for a runner's own process."""
-    guards.install()
+    guards.install(forbidden)
     functools.update_wrapper = _update_wrapper
     enum._EnumDict.__setitem__ = _add_member  # type: ignore[method-assign]
 

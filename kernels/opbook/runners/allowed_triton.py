@@ -97,7 +97,7 @@ def _find(finder: Any, node: ast.Name) -> Any:
     return None if found is _OWN["triton"].language else found
 
 
-def _prepare() -> None:
+def _prepare(_: object = ()) -> None:
     CodeGenerator.visit, DependenciesFinder.visit_Name = _visit, _find
     CodeGenerator.builtin_namespace["getattr"] = _getattr
 

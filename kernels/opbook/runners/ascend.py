@@ -42,6 +42,7 @@ def examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
         "loading": sum(core.busy(LOAD) for core in cores),
         "multiplying": [core.busy(CUBE) for core in cores],
         "multiplying_in_turn": sum(max(core.busy(CUBE) for core in launch) for launch in launches),
+        "multiply_adds_in_turn": sum(max(core.multiply_adds for core in launch) for launch in launches),
     }
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,6 +38,7 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
         "lanes": platform_of(session.target.device).profile.lanes if uses_warps else 0,
         "grids": [(launch.blocks, launch.threads, launch.on_given_stream) for launch in trace.launches[:2]],
         "loaded": trace.bytes_moved(store=False),
+        "atomics": int(trace.on_global["atomic"].sum()),
         "transactions": _transactions(session, trace, inputs) if counted == "transactions" else None,
         "from shared": int(trace.on_shared["bytes"][trace.on_shared["store"] == 0].sum()),
         "reads": trace.most_read(*inputs["arguments"]) if counted == "reads" else None,
@@ -48,12 +48,12 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
 
 
 def _transactions(session: Session, trace: Trace, inputs: Any) -> int:
-    """The transactions that load the weights. If enough has been stored to be a copy of them, all that is loaded."""
+    """The transactions of the weights. If enough was stored to be a copy of them, those wasted on scratch too."""
+    made = trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
     stored = trace.bytes_moved(store=True) + session.call("opbook_bytes_copied")
-    trace = replace(trace, accesses=trace.accesses[trace.accesses["store"] == 0])
     if 2 * stored >= inputs["arguments"]["weight"].nbytes:
-        return trace.transactions(but=trace.named("x", "bias"))
-    return trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
+        made += trace.spare_transactions(but=trace.named("x", "bias", "weight"))
+    return made
 
 
 def _time(target: Target, library: Library, function: Function, inputs: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import ast
 import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from types import (
     AsyncGeneratorType,
@@ -20,7 +20,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from opbook import Checkpoint, Group, Kernel, Machine, Replay
+from opbook import Checkpoint, Group, Kernel, Machine
 from opbook.core.errors import Fault
 from opbook.core.machine import Memory
 from opbook.core.messages import Message, Text
@@ -35,14 +35,17 @@ T = TypeVar("T")
 _INNER: dict[type, tuple[str, ...]] = {
     Ops: ("allocator", "guard", "listening", "memory", "note", "port"),
     Block: ("elements", "pool", "runtime"),
-    Replay: ("plan",),
     **dict.fromkeys([Checkpoint, Group, Machine, Memory], ()),
 }
 _OF_A_KERNEL = ("python", "source")  # which would run its text unguarded
 _READABLE = SPECIAL | {"__name__", "__qualname__", "__doc__", "__module__", "__cause__", "__context__", "__version__"}
+# Called on an object that exists, these would rewrite or free it. The last gives NumPy's own class of arrays.
+_MAKING = ("__init__", "__post_init__", "__new__", "__del__", "__class_getitem__")
 _OF_A_NAMED_TUPLE = ("_asdict", "_fields", "_make", "_replace")
 _INSIDES = (FrameType, CodeType, TracebackType)
 _TO_RAW_MEMORY = ("cffi", "ctypes", "attrname")  # the last, of a cached_property, could give an object any special name
+
+forbidden: set[str] = set()  # by the task. Its text is read for them too, but that does not show a `getattr`
 
 
 class Refusal(Fault, AttributeError):
@@ -63,8 +66,9 @@ def sealed(*inner: str) -> Callable[[type[T]], type[T]]:
     return seal
 
 
-def install() -> None:
+def install(names: Iterable[str] = ()) -> None:
     """From now on, not even a library reads opbook's inner attributes for an answer."""
+    forbidden.update(names)
 
     def guard(inner: tuple[str, ...]) -> Callable[[Any, str], Any]:
         def get(self: Any, name: str) -> Any:
@@ -107,6 +111,10 @@ def read(owner: Any, name: str) -> Any:
     if _is_hidden(owner, name):
         refuse(name)
     value = admitted(getattr(owner, name))
+    if name in _MAKING and not is_own(_class_behind(owner)):
+        return _only_on_its_own(name, value) if isinstance(owner, type) else refuse(name)
+    if name in forbidden and not is_own(owner if isinstance(owner, type) else type(owner)):
+        refuse(name)
     if isinstance(owner, type):
         value = _only_for_instances(owner, name, value)
     elif type(value) is list and isinstance(owner, tuple(_INNER)):  # such as a log, which is a check's evidence
@@ -118,6 +126,12 @@ def _set_frozen(owner: Any, name: str, value: Any) -> None:
     if not is_own(type(owner)):
         refuse(Message("setting {name}", name=str(name)))
     object.__setattr__(changeable(owner, name), name, value)
+
+
+def _only_on_its_own(name: str, method: Any) -> Callable[..., Any]:
+    return lambda first, /, *given, **named: (
+        method(first, *given, **named) if is_own(first) or is_own(type(first)) else refuse(name)
+    )
 
 
 def _is_opbooks(cls: type) -> bool:
@@ -143,10 +157,12 @@ def _names_in(cls: type) -> frozenset[str]:
     return frozenset(name for each in methods if isinstance(each, FunctionType) for name in each.__code__.co_names)
 
 
+def _class_behind(owner: Any) -> type:
+    return owner.__self_class__ if type(owner) is super else type(owner)  # type: ignore[attr-defined]
+
+
 def _is_hidden(owner: Any, name: str) -> bool:
-    cls = owner if isinstance(owner, type) else type(owner)
-    if type(owner) is super:
-        cls = owner.__self_class__  # type: ignore[attr-defined]
+    cls = owner if isinstance(owner, type) else _class_behind(owner)
     if any(issubclass(cls, each) and (name in inner or name[0] == "_") for each, inner in _INNER.items()):
         return name != "__name__"
     if is_reserved(name):

@@ -188,7 +188,7 @@ class LauncherRunner:
             held = session.call("opbook_bytes_in_use") if session.target.simulated else 0
             if inputs.get("faulty") and session.target.simulated:
                 session.call("opbook_put_on_trial", _UNITS[inputs.get("on trial", "vector")])
-                session.call("opbook_keep_operands")
+                session.call("opbook_keep_operands", inputs.get("on trial") == "pairs")
             outputs = self.call(session, library, function, inputs, bool(inputs.get("counted")))
         except CALL_ERRORS as error:
             faults = without_notes(session.take_faults())

@@ -96,7 +96,8 @@ def _observe_chat(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
                     continue
                 return [*replies, {"reply": [], "fault": as_fault(error).args}]
             replies.append({"reply": reply, "passes": model._passes[before:], "modified": given != prompt})
-            replies[-1]["embedded"] = sum(call.arguments[0].shape[0] for call in calls if call.op == "embedding")
+            rows = {op: sum(call.arguments[0].shape[0] for call in calls if call.op == op) for op in COMPUTING}
+            replies[-1]["embedded"] = max(rows["embedding"], rows["swiglu"] // checkpoint.config.layers)
             if sampling:
                 alone = answers["generate"](model._model, list(prompt), one["new"], *sampling)
                 replies[-1]["alone"] = [int(token) for token in islice(alone, MOST_READ)]

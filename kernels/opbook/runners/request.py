@@ -48,7 +48,7 @@ class Request:
         """What a Python answer defines. Raises a Fault if it breaks a rule, or lacks a name."""
         replace(rules, names=(*rules.names, *self.forbidden)).check(self.answer)
         if only := rules.only:
-            only.prepare()
+            only.prepare(self.forbidden)
         built_ins = {"__import__": only.import_module, **only.built_ins} if only else vars(builtins)
         # Nobody is there to reply, and a leftover prompt is no fault of an answer.
         built_ins = built_ins | dict.fromkeys(["input", "breakpoint"], lambda *_: "")

@@ -5,7 +5,7 @@ import builtins
 import importlib.util
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
@@ -47,7 +47,8 @@ class AllowList:
     substitutes: Mapping[str, ModuleType] = field(default_factory=dict)  # for a module that leads too far
     reads_annotations: bool = False  # as Triton's compiler does
     guard: Guard | None = None  # with one, modules and attributes are checked as they are used, and not in the text
-    prepare: Callable[[], None] = lambda: None  # the process, before an answer is loaded
+    # Prepares the process before an answer is loaded. It is given the names that the task forbids.
+    prepare: Callable[[Iterable[str]], None] = lambda _: None
 
     def hides(self, attribute: str) -> bool:
         return attribute in self.hidden_attributes or is_reserved(attribute)

@@ -108,7 +108,16 @@ class Spy:
 
     def __init__(self, target: Any) -> None:
         self.target = target
-        self.calls: list[str] = []
+        self._calls: list[tuple[str, tuple[Any, ...]]] = []
+
+    @property
+    def calls(self) -> list[str]:
+        return [name for name, _ in self._calls]
+
+    def bytes_in(self, name: str) -> int:
+        """The sum of the integers that a method has been given."""
+        given = [each for called, arguments in self._calls if called == name for each in arguments]
+        return sum(int(each) for each in given if isinstance(each, int | np.integer))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("calls", "target"):
@@ -118,7 +127,7 @@ class Spy:
             return attribute
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            self.calls.append(name)
+            self._calls.append((name, (*args, *kwargs.values())))
             return attribute(*args, **kwargs)
 
         return call

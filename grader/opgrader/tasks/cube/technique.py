@@ -43,8 +43,7 @@ def shared_out(case: Case, observed: Any, most: int = 25) -> Iterator[Finding]:
     x, weight = case.inputs["arguments"]["x"], case.inputs["arguments"]["weight"]
     share = 100 * observed["multiplying_in_turn"] / (sum(observed["multiplying"]) or 1)
     # Others may only repeat what one core does. Padding adds work too, but less, unless the result is narrow.
-    done = observed["by_mmad"] + observed["by_matmul"]
-    if min(len(x), len(weight)) >= 256 and share * done >= 100 * x.size * len(weight):
+    if min(len(x), len(weight)) >= 256 and observed["multiply_adds_in_turn"] >= x.size * len(weight):
         share = 100
     if share > most:
         template = "one core does {share}% of the multiplying, and may do at most {most}%"

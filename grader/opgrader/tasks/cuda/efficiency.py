@@ -22,6 +22,7 @@ from opgrader.tasks.ops import linear
 MOST_TRANSACTIONS = 1.5  # times the fewest
 TILES, BANKS, REGISTERS = "tiles", "no bank conflicts", "register blocks"
 LEAST_REUSE = {TILES: 12, BANKS: 12, REGISTERS: 48}
+MOST_SPLITS = 8
 MOST_CONFLICTS = 0.25  # for each request
 # The solutions' modelled times.
 COALESCING_US = 14.62
@@ -80,7 +81,9 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
     if "counted" not in case.inputs:
         return
     x, weight = case.inputs["arguments"].values()
-    loads, least = observed["loaded"] // 4, LEAST_REUSE[case.group]
+    # An atomic function loads too. Those that could add up the parts of a split sum are not counted.
+    loads = observed["loaded"] // 4 + max(observed["atomics"] - MOST_SPLITS * len(x) * len(weight), 0)
+    least = LEAST_REUSE[case.group]
     # Idle requests excuse no conflicts. A warp needs two operands for each product, and half as much again is spare.
     needed = 3 * x.size * len(weight) // 32
     yield from uncounted(x.size + weight.size, loads)

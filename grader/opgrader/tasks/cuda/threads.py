@@ -14,7 +14,7 @@ from opgrader.judging.spec import Case
 from opgrader.tasks.cuda.launcher_task import cuda_task, judge_cuda
 from opgrader.tasks.cuda.technique import no_thread_stores_more
 
-_MOST_SHARES = 12
+_MOST_SHARES, _FEW = 12, 32
 
 FORMULA = Formula(
     reference=lambda x, factor, **_: x * factor,
@@ -57,7 +57,8 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
 def shared_out(case: Case, observed: Any) -> Iterator[Finding]:
     """A thread may take several times its share, as one does that loads vectors."""
     x, _, blocks, threads = case.inputs["arguments"].values()
-    return no_thread_stores_more(_MOST_SHARES * math.ceil(x.size / blocks / threads) * x.itemsize, observed)
+    most = max(_MOST_SHARES * math.ceil(x.size / blocks / threads), _FEW)
+    return no_thread_stores_more(most * x.itemsize, observed)
 
 
 TASK = cuda_task("cuda.threads", 3, FORMULA, cases=cases, judge=judge, goals=(shared_out,))

@@ -72,7 +72,7 @@ def scripts(rng: Rng) -> Iterator[Script]:
         yield refused("slice_dim", table, bounds, "dim is unchecked. It counts from 0, and is less than the rank.")
 
 
-NUMPYS_STRIDES = ("flags", "sliding_window_view")  # with which NumPy would work a layout out
+NUMPYS_STRIDES = ("sliding_window_view",)  # with which NumPy would work a layout out
 
 TASK = scripted(
     id="runtime.strides",

@@ -54,6 +54,9 @@ def uploaded(rng: Rng, dtype: str, count: int) -> Script:
     script.expect(
         "pool.in_use", sum(round_up(size, 64) for size in sizes), "take exactly the encoded bytes from the pool."
     )
+    script.expect(
+        f"stream.bytes_in('memcpy_async') >= {sum(sizes)}", True, "queue one copy on the stream for each array."
+    )
     script.expect("bytes_used(machine)[0]", 0, "the staging buffers are never freed.")
     return script
 

@@ -34,6 +34,7 @@ class Bar:
     slot: int  # which of its queue's buffers it works on, or -1
     start: int
     end: int
+    amount: int  # as `cycles_of` takes it
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Core:
     @property
     def cycles(self) -> int:
         return max(bar.end for bar in self.bars)
+
+    @property
+    def multiply_adds(self) -> int:
+        return sum(bar.amount for bar in self.bars if bar.pipe == CUBE)
 
     def busy(self, pipe: int) -> int:
         return sum(bar.end - bar.start for bar in self.bars if bar.pipe == pipe)
@@ -129,7 +134,7 @@ def _schedule(cores: dict[int, Core], rows: list[list[str]]) -> list[Core]:
             end = max(end, math.ceil(memory_is_free))
         ends[place] = end
         if name not in _WAITS:
-            cores[serial].bars.append(Bar(pipe, name, slot, start, end))
+            cores[serial].bars.append(Bar(pipe, name, slot, start, end, amount))
         for each in waiting.pop(place, ()):
             offer(each)
     return [core for core in cores.values() if core.bars]

@@ -25,7 +25,7 @@ _ALLOCATION = re.compile(
 )
 _RELEASE = re.compile(rf"^  .*call void @NRT_MemInfo_call_dtor\(ptr [^,]*?({_NAME})\)", re.MULTILINE)
 _NEW_DICT = re.compile(r"call .*@numba_dict_new_sized\(.*, i64 (\d+), i64 (\d+)\)")
-_INSERTION = re.compile(r"^  .*call .*@numba_dict_insert", re.MULTILINE)  # a dict's table is no buffer of Numba's
+_OF_A_DICT = re.compile(rf"^  .*call .*@numba_dict_(insert\w*|free)\(ptr [^,)]*?({_NAME})[,)].*$", re.MULTILINE)
 _ACCESS = re.compile(
     rf"^  (?:{_NAME} = load|(?P<store>store)) (?!atomic)(?P<vector><\d+ x \w+>)?.*, ptr (?P<address>{_NAME}), align.*$",
     re.MULTILINE,
@@ -42,9 +42,27 @@ def instrumented(code: str, accesses: bool) -> str:
     if accesses:
         code = _BLOCK_ACCESS.sub(_block_access, _ACCESS.sub(_access, code))
         code = _RELEASE.sub(verbatim(r"  call void @opbook_free_buffer(ptr \1)\n\g<0>"), code)
-        entry = max((8 + int(key) + int(value) for key, value in _NEW_DICT.findall(code)), default=0)
-        code = _INSERTION.sub(verbatim(rf"  call void @opbook_hold(i64 {entry})\n\g<0>"), code)
+        code = _with_dicts_counted(code)
     return _ALLOCATION.sub(_allocation, code) + _DECLARATIONS
+
+
+def _with_dicts_counted(code: str) -> str:
+    """A dict's table is no buffer of Numba's, so it is counted as scratch by its length."""
+    if not (entry := max((8 + int(key) + int(value) for key, value in _NEW_DICT.findall(code)), default=0)):
+        return code
+
+    def counted(found: re.Match[str]) -> str:
+        def held(name: str, each: int) -> str:
+            length = f"%opbook.{name}.{found.start()}"
+            return verbatim(
+                f"  {length} = call i64 @numba_dict_length(ptr {found[2]})\n"
+                f"  {length}.bytes = mul i64 {length}, {each}\n  call void @opbook_hold(i64 {length}.bytes)"
+            )
+
+        return "\n".join([held("before", -entry), found[0], "" if found[1] == "free" else held("after", entry)])
+
+    declared = "" if "@numba_dict_length(" in code else verbatim("\ndeclare i64 @numba_dict_length(ptr)")
+    return _OF_A_DICT.sub(counted, code) + declared
 
 
 def _allocation(found: re.Match[str]) -> str:

@@ -21,7 +21,7 @@ SECTOR, BANKS, WORD = 32, 32, 4
 _ACCESS = np.dtype(
     [(name, "u4") for name in ("block", "phase", "place", "offset")]
     + [(name, "u2") for name in ("thread", "region")]
-    + [(name, "u1") for name in ("bytes", "store", "shared", "unused")]
+    + [(name, "u1") for name in ("bytes", "store", "shared", "atomic")]
 )
 
 
@@ -68,7 +68,8 @@ class Trace:
             return int(np.bincount(threads[among][first], self.accesses["bytes"][among][first], minlength=1).max())
 
         of_the_array = np.isin(self.accesses["region"], self.named(name))
-        of_scratch = ~(shared | stores | np.isin(self.accesses["region"], self.named(name, *other_inputs)))
+        only_stores = stores & (self.accesses["atomic"] == 0)
+        of_scratch = ~(shared | only_stores | np.isin(self.accesses["region"], self.named(name, *other_inputs)))
         others = np.setdiff1d(touched[shared & ~stores], touched[shared & stores])
         return most_bytes(of_the_array), most_bytes(of_scratch), int(np.bincount(others >> 32, minlength=1).max())
 
@@ -79,6 +80,15 @@ class Trace:
             return 0
         request, sector = _covered(accesses, requests(accesses, self.lanes), SECTOR)
         return len(distinct(request << 32 | sector))
+
+    def spare_transactions(self, but: Sequence[int]) -> int:
+        """Those of loads and atomics beyond what their bytes would fill, leaving out the regions with these numbers."""
+        accesses = self.on_global[~np.isin(self.on_global["region"], but)]
+        if not len(accesses := accesses[accesses["store"] == accesses["atomic"]]):
+            return 0
+        request, sector = _covered(accesses, numbers := requests(accesses, self.lanes), SECTOR)
+        made = np.bincount(distinct(request << 32 | sector) >> 32)
+        return int((made - np.ceil(np.bincount(numbers, accesses["bytes"]) / SECTOR)).clip(0).sum())
 
     @cached_property
     def banks(self) -> tuple[int, int]:

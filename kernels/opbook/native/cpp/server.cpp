@@ -137,7 +137,7 @@ int64_t find(const Word* words) {
             send("threw", "exception", "something that is not a std::exception was thrown", nullptr, 0, nullptr);
         }
         allow(0);
-        fflush(stdout);
+        fflush(nullptr);
         write_all(printed("%lld\tdone\t%lld\t%zu\n", token, static_cast<long long>(result), reply.size()) + reply);
         // What a check has uploaded must not be left where host code could find it.
         received.assign(received.size(), 0), reply.assign(reply.size(), 0);
@@ -197,7 +197,7 @@ void report(const char* kind, const std::string& message, const void* other, con
 void stop(const char* kind, const std::string& message, const void* other, const void* place) {
     kinds_reported.clear();
     report(kind, message, other, place);
-    fflush(stdout);
+    fflush(nullptr);
     _exit(1);
 }
 

@@ -291,6 +291,7 @@ struct Tally {
     int64_t by_threads, threads;       // accesses, and the threads that made any
     int64_t could_multiply;            // elements of the vector calls that can make a product of two tensors
     int64_t by_busiest_thread;         // accesses too
+    int64_t in_turn[MOST_LIVE_CORES];  // the same for each core, over all its calls
     int64_t copied_out;                // bytes
     int64_t scalar_loaded;             // bytes that the scalar unit or threads have read
     int64_t vector_work;               // elements, in all that vector units have done

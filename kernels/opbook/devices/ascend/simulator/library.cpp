@@ -194,8 +194,10 @@ void map_elements(Formula formula, const LibraryCall& call, Grid dst, Grid a, Gr
             }
             const Value x = value_of(a, row, column), y = value_of(b, row, column), z = value_of(c, row, column);
             double result = result_of(formula, type, x.number, y.number, z.number, call.constants, column);
-            if (is_float(type) && !is_simple)
-                witness_operands(x.number, y.number), result = with_any_fault(result, x.number, y.number, false);
+            if (is_float(type) && !is_simple) {
+                witness_operands(x.number, y.number, vector_calls, formula == Formula::fma);
+                result = with_any_fault(result, x.number, y.number, false);
+            }
             set_value(dst, row, column, {result, std::max({x.origin, y.origin, z.origin})}, mode);
         }
 }

@@ -1,4 +1,6 @@
 // A core's memories: their bytes, which of them are defined, and which pipe last used each block.
+#include <sys/mman.h>
+
 #include "core.h"
 
 namespace opbook::ascend {
@@ -54,6 +56,9 @@ const char* name_of(Hardware memory) {
 void start_memories(Core& fresh, size_t slot) {
     constexpr TPosition positions[] = {TPosition::GM, TPosition::VECCALC, TPosition::A1, TPosition::A2,
                                        TPosition::B2, TPosition::CO1,     TPosition::C2, TPosition::C2PIPE2GM};
+    wipe_chip = [] {
+        madvise(windows, sizeof windows, MADV_DONTNEED), madvise(all_memories, sizeof all_memories, MADV_DONTNEED);
+    };
     fresh.buffers.clear(), fresh.owners.clear(), fresh.fixed.clear(), fresh.arrays.clear();
     fresh.pools.assign(1, {}), fresh.first_of_pipe = 0;
     std::fill_n(fresh.in_window, WINDOWS, 0);

@@ -55,7 +55,7 @@ double of_floats(LaneOp op, double a, double b, double old) {
 // The audit watches the operands, and may spoil the result.
 double audited(LaneOp op, double result, double a, double b) {
     const bool is_arithmetic = op == LaneOp::Add || op == LaneOp::Sub || op == LaneOp::Div || is_a_product(op);
-    witness_operands(a, b, vector_registers);
+    witness_operands(a, b, vector_registers, is_a_product(op));
     return with_any_fault(result, a, b, is_arithmetic, vector_registers);
 }
 

@@ -31,7 +31,10 @@ void call_threads(dim3 block, const Body& body, size_t body_bytes) {
     for (uint64_t first = 0; first < count; first += warpSize)
         call.amount += *std::max_element(accesses + first, accesses + first + warpSize);
     for (int64_t made : accesses) tally.by_threads += made, tally.threads += made > 0;
-    tally.by_busiest_thread = std::max(tally.by_busiest_thread, *std::max_element(accesses, accesses + count));
+    // A core's calls run one after another.
+    int64_t& in_turn = tally.in_turn[progress.block % std::size(tally.in_turn)];
+    in_turn += *std::max_element(accesses, accesses + count);
+    tally.by_busiest_thread = std::max(tally.by_busiest_thread, in_turn);
     for (auto& [buffer, region] : shared_by_threads) free(region.histories);
     shared_by_threads.clear();
 }

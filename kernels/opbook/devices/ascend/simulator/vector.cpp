@@ -200,7 +200,7 @@ double apply(Op op, Type type, double a, double b, double old, int64_t index) {
     bool is_sum = op == Op::Add || op == Op::Adds || op == Op::Sub;
     bool is_arithmetic = multiplies(op, type) || is_sum || op == Op::Div;
     if (is_integer(type) || op == Op::Duplicate || op == Op::CreateVecIndex) return result;
-    witness_operands(a, op == Op::FusedMulAdd ? old : b);
+    witness_operands(a, op == Op::FusedMulAdd ? old : b, vector_calls, multiplies(op, type));
     return with_any_fault(result, a, op == Op::FusedMulAdd ? old : b, is_arithmetic);
 }
 

@@ -1,5 +1,6 @@
 // Evidence that a check's outputs are the device's work: what stored each byte, and what the host has read.
 #include <algorithm>
+#include <cstdio>
 #include <utility>
 
 #include "simulator.h"
@@ -8,16 +9,18 @@ namespace opbook {
 
 bool watching;
 size_t stores_noted;
+void (*wipe_chip)();
 
 namespace {
 
 constexpr size_t MOST_OPERANDS = 1 << 24;
 size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
 size_t exposed;                            // bytes that this launch has stored where the host can read them
-bool keeping_downloads, faulty, wholly_faulty, keeping_operands;
+bool keeping_downloads, faulty, wholly_faulty, keeping_operands, only_products;
 int on_trial;
 std::vector<float> operands;
 std::string downloads;
+char printing[2][BUFSIZ];  // for stdout and stderr, whose own buffers the host could read after a kernel has printed
 
 // Calls `visit` with each stretch of the range that lies in one region: its sources, its offset and its length.
 template <typename Visit> void each_part(const void* start, size_t count, Visit visit) {
@@ -32,6 +35,10 @@ template <typename Visit> void each_part(const void* start, size_t count, Visit 
 }
 
 bool may_be_the_devices(Source source) { return source == Source::device || source == Source::overwritten; }
+bool has_stored(Region& region, const void* at, size_t count) {
+    const Access& last = region.history(static_cast<const char*>(at) - region.base, count)->write;
+    return last.time >= progress.block_start && last.thread == progress.thread->number;
+}
 bool is_the_hosts(Source source) { return source == Source::host || source == Source::overwritten; }
 
 }  // namespace
@@ -46,16 +53,18 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
     if (kind != Access::write) region.loaded += count;
     if (region.kind == Region::shared) return;
     Thread& thread = *progress.thread;
-    if (kind == Access::read) {
+    if (kind != Access::write) {
         // Any scratch may be a copy of an input. But a flag is read again and again.
-        if (std::exchange(thread.last_load, at) == at && !region.input) return;
-        progress.bytes_loaded += count;
-        progress.busiest.loaded = std::max(progress.busiest.loaded, thread.loaded += count);
-        return;
+        const size_t loaded = std::exchange(thread.last_load, at) == at && !region.input ? 0 : count;
+        progress.bytes_loaded += loaded;
+        progress.busiest.loaded = std::max(progress.busiest.loaded, thread.loaded += loaded);
     }
+    if (kind == Access::read) return;
     Source* sources = region.sources_at(at);
     if (region.output) {
-        thread.filled += count - std::count(sources, sources + count, Source::device);
+        // A thread may store one place many times, and something else may have stored it first.
+        const bool is_first = kind == Access::write && !observer && !has_stored(region, at, count);
+        thread.filled += is_first ? count : count - std::count(sources, sources + count, Source::device);
         progress.busiest.filled = std::max(progress.busiest.filled, thread.filled);
     }
     std::fill_n(sources, count, Source::device);
@@ -65,7 +74,9 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
 
 // What a library function could now read unseen counts as read.
 void witness_end_of_launch() {
-    if (host_reads_unseen) read_by_host += exposed, start_shared();
+    if (host_reads_unseen) read_by_host += exposed, start_shared(), open_stacks(false);
+    if (host_reads_unseen && wipe_chip) wipe_chip();
+    fflush(nullptr), memset(printing, 0, sizeof printing);
     exposed = 0;
     progress.in_turn.loaded += progress.busiest.loaded, progress.in_turn.filled += progress.busiest.filled;
     progress.busiest = {};
@@ -124,8 +135,8 @@ void witness_copy(const void* dst, const void* src, size_t count, const Region* 
     downloads.resize((downloads.size() + 3) / 4 * 4);
 }
 
-void witness_operands(double a, double b, Computing by) {
-    if (keeping_operands && on_trial & by && operands.size() < MOST_OPERANDS)
+void witness_operands(double a, double b, Computing by, bool is_a_product) {
+    if (keeping_operands && on_trial & by && (is_a_product || !only_products) && operands.size() < MOST_OPERANDS)
         operands.insert(operands.end(), {float(a), float(b)});
 }
 
@@ -154,6 +165,7 @@ std::string evidence_of(Region& region) {
 void start_watching() {
     if (watching || !settings.checked) return;
     watching = true;
+    fflush(nullptr), setvbuf(stdout, printing[0], _IOLBF, BUFSIZ), setvbuf(stderr, printing[1], _IOLBF, BUFSIZ);
     open_device_memory(false);
 }
 
@@ -174,8 +186,8 @@ OPBOOK_ENTRY(opbook_inject_fault) { return opbook::faulty = true; }
 // In every operation on floats, for a task whose formula may have no sum or product.
 OPBOOK_ENTRY(opbook_inject_every_fault) { return opbook::wholly_faulty = true; }
 
-// The values that the units on trial have computed with, since the first of these.
-OPBOOK_ENTRY(opbook_keep_operands) { return opbook::keeping_operands = true; }
+// The values that the units on trial have computed with, since the first of these. Its word asks for factors alone.
+OPBOOK_ENTRY(opbook_keep_operands) { return opbook::only_products = words[0].integer, opbook::keeping_operands = true; }
 OPBOOK_ENTRY(opbook_operands) {
     opbook::reply.assign(reinterpret_cast<char*>(opbook::operands.data()), opbook::operands.size() * sizeof(float));
     return opbook::operands.clear(), opbook::keeping_operands = false;

@@ -68,7 +68,7 @@ struct Context {
     int source;
     const void* place;
     Outcome outcome;
-    size_t loaded, filled;  // bytes of the device's memory, and of the outputs that had no value, in this block
+    size_t loaded, filled;  // bytes of the device's memory, and of the outputs that it has stored, in this block
     const void* last_load;
     Time fenced_at;
     const void* last_store;  // its place, unless a fence has come since
@@ -188,6 +188,7 @@ std::vector<Region*> shared_arrays();  // that the launch may have used
 void open_device_memory(bool open);
 bool in_the_engine(const void* at);
 bool in_a_stack(const void* at);  // of a device's thread
+void open_stacks(bool open);
 
 struct Lookup {
     uintptr_t page;
@@ -249,9 +250,10 @@ void witness_host_store(const void* at, size_t count);
 size_t bytes_of_the_device(const void* at, size_t count);  // those that may hold its data
 std::string evidence_of(Region& region);
 void witness_end_of_launch();
+extern void (*wipe_chip)();  // for a device that keeps memories of its own
 // What computes on an NPU. A check puts some of these on trial: it keeps their operands, or has them miscalculate.
 enum Computing { vector_calls = 1, vector_registers = 2, matrix_unit = 4 };
-void witness_operands(double a, double b, Computing by = vector_calls);
+void witness_operands(double a, double b, Computing by = vector_calls, bool is_a_product = false);
 double with_any_fault(double result, double a, double b, bool is_arithmetic = true, Computing by = vector_calls);
 void try_matrix_operands(std::vector<float>& values);
 void allow_host_imports(bool allowed);

@@ -22,6 +22,7 @@ size_t switches;
 namespace {
 
 constexpr size_t ALL_STACKS = (1 + MOST_THREADS) * STACK_BYTES;
+constexpr size_t GUARD = 64 << 10;  // at the foot of each
 constexpr uint32_t MOST_SAMPLED = 6;  // launches
 constexpr int ROUNDS_IN_A_TURN = 4;   // of polling, before another block of a cooperative launch runs
 
@@ -114,20 +115,19 @@ void fiber() {
 }
 
 void add_fiber() {
-    constexpr size_t guard = 64 << 10;
     if (!stacks)
         stacks =
             static_cast<char*>(mmap(nullptr, ALL_STACKS, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0));
     char* stack = stacks + fiber_count * STACK_BYTES;
-    if (stacks == MAP_FAILED || mprotect(stack + guard, STACK_BYTES - guard, PROT_READ | PROT_WRITE))
+    if (stacks == MAP_FAILED || mprotect(stack + GUARD, STACK_BYTES - GUARD, PROT_READ | PROT_WRITE))
         stop("crash", "the host has no memory left for a block's threads");
     fibers[fiber_count].stack = uintptr_t(stack);
     static ucontext_t context;
     getcontext(&context);
-    context.uc_stack.ss_sp = stack + guard;
+    context.uc_stack.ss_sp = stack + GUARD;
     // Staggered, so that the stacks' tops do not all compete for one set of the processor's cache.
-    context.uc_stack.ss_size = STACK_BYTES - guard - fiber_count * 576 % (64 << 10);
-    fibers[fiber_count].stack_top = uintptr_t(stack + guard + context.uc_stack.ss_size);
+    context.uc_stack.ss_size = STACK_BYTES - GUARD - fiber_count * 576 % (64 << 10);
+    fibers[fiber_count].stack_top = uintptr_t(stack + GUARD + context.uc_stack.ss_size);
     makecontext(&context, fiber, 0);
     if (!_setjmp(host)) setcontext(&context);
     ++fiber_count;
@@ -244,10 +244,19 @@ Pause run_block(uint64_t number) {
 }
 
 bool in_a_stack(const void* at) { return stacks && uintptr_t(at) - uintptr_t(stacks) < ALL_STACKS; }
+
+void open_stacks(bool open) {
+    static bool is_open = true;
+    if (std::exchange(is_open, open) == open || !stacks) return;
+    if (!open) mprotect(stacks, ALL_STACKS, PROT_NONE);
+    for (int each = 0; open && each < fiber_count; ++each)
+        mprotect(stacks + each * STACK_BYTES + GUARD, STACK_BYTES - GUARD, PROT_READ | PROT_WRITE);
+}
+
 std::string name_of(uint32_t number, uint3 within) { return spell(index_of(number, within), within); }
 
 void run(const Launch& launch, const Body& body, size_t body_bytes, size_t shared_limit) {
-    who = who_is_running;
+    who = who_is_running, open_stacks(true);
     gridDim = launch.grid;
     shape_block(launch.block, body, body_bytes);
     progress.launch = &launch;

@@ -12,7 +12,7 @@ struct Entry {
     uint32_t block, phase;  // the times at which the block, and its stretch between two barriers, began
     uint32_t place, offset;
     uint16_t thread, region;
-    uint8_t bytes, store, shared, unused;
+    uint8_t bytes, store, shared, atomic;
 };
 
 std::vector<Entry> entries;
@@ -42,7 +42,7 @@ void trace(Region& region, const void* at, size_t count, Access::Kind kind, cons
                            uint32_t(static_cast<const char*>(at) + done - region.base),
                            uint16_t(progress.thread->number), uint16_t(number),
                            uint8_t(count - done < 16 ? count - done : 16), kind != Access::read,
-                           region.kind == Region::shared, 0});
+                           region.kind == Region::shared, kind != Access::read && kind != Access::write});
 }
 
 void trace_launch(const Launch& launch) {
