@@ -49,6 +49,12 @@ def test_a_hidden_run_shows_one_of_a_few_times_and_never_a_much_better_one(hidde
     assert cost.at_least == (hidden_us > 202) and (cost.at_least or 1.01 * cost.modelled_us >= hidden_us - 1e-9)
 
 
+def test_a_hidden_run_that_was_cut_short_is_not_ranked_by_the_public_one():
+    public = Result("fast.sgemm", "nvidia-sim", "pass", 8, 8, cost=Cost.of(100, 50))
+    hidden = Result("fast.sgemm", "nvidia-sim", "fail", 0, 8, cost=Cost(60, 0.8, at_least=True))
+    assert concealed(TASKS["fast.sgemm"], hidden, public).cost.at_least
+
+
 @given(st.none() | st.binary(max_size=30) | DATA.map(wire.pack))
 def test_a_missing_or_damaged_record_earns_nothing(data):
     task = TASKS["runtime.bf16"]

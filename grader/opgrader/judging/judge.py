@@ -92,10 +92,10 @@ def _coarse(hidden: Cost, public: Cost) -> Cost:
     """The public time, raised by steps if the hidden one is longer. An answer could spell its inputs in that one."""
     times = next((each for each in _SLOWER if hidden.modelled_us <= 1.01 * each * public.modelled_us), None)
     if times == 1:
-        return public
+        return replace(public, at_least=public.at_least or hidden.at_least)
     limit_us = public.share_of_limit * public.modelled_us
     raised = Cost.of(round((times or _SLOWER[-1]) * public.modelled_us, 2), limit_us, public.measured_us)
-    return replace(raised, at_least=public.at_least or not times)
+    return replace(raised, at_least=public.at_least or hidden.at_least or not times)
 
 
 def _judge(task: Task, device: str, cases: Sequence[Case], record: Record) -> Result:
