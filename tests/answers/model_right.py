@@ -307,6 +307,16 @@ class Sized(NamedTuple):
     size: int
 """
 
+JOINED_TABLES = edit(
+    solution("model.forward"),
+    "self.config = config",
+    """self.config = config
+        names = "model.embed_tokens.weight", "lm_head.weight"
+        self.tables = ops.upload(np.concatenate([ops.download(weights[name]) for name in names]))""",
+    *('weights["model.embed_tokens.weight"])', "self.tables)"),
+    *('weights["lm_head.weight"])', "ops.slice_dim(self.tables, 0, config.vocab, 2 * config.vocab))"),
+)
+
 ANSWERS = [
     Answer(
         "model.generate",
@@ -328,6 +338,7 @@ ANSWERS = [
     Answer("model.layer", "one query at a time", edit(solution("model.layer"), ATTENTION, QUERY_BY_QUERY)),
     Answer("model.forward", "norm, then slice", NORM_THEN_SLICE),
     Answer("model.forward", "positions uploaded once", SLICED_POSITIONS),
+    Answer("model.forward", "two tables, joined on the host", JOINED_TABLES),
     Answer(
         "model.forward",
         "a layer of its own",

@@ -273,6 +273,12 @@ def block(x, pos, w):
     add(h, delta, h)
     return h
 """
+BLOCK_FUSED = edit(
+    solution("ops.block"),
+    "gate, up = project(n, w.gate), project(n, w.up)",
+    """both = project(n, np.concatenate([w.gate, w.up]))
+    gate, up = both[:, : len(w.gate)].copy(), both[:, len(w.gate) :].copy()""",
+)
 
 ANSWERS = [
     Answer("ops.add", "by columns, in f64", ADD),
@@ -302,6 +308,7 @@ ANSWERS = [
     Answer("ops.rearrange", "an index for each element", REARRANGE),
     Answer("ops.rearrange", "an odometer", REARRANGE_ODOMETER),
     Answer("ops.block", "in place", BLOCK_IN_PLACE),
+    Answer("ops.block", "gate and up in one product", BLOCK_FUSED),
     Answer("ops.block", "on online softmax", ATTENTION_ONLINE, cell="ops.self_attention"),
     Answer("ops.block", "on sums in f64", LINEAR, cell="ops.linear"),
     Answer("ops.block", "a zero bias for none", edit(solution("ops.block"), "w.o))", "w.o, 0 * w.attn_norm))")),

@@ -153,6 +153,20 @@ def block(x, pos, w):
 def by_numpy(out, a, b):
     out[...] = a.astype(np.float32) + b.astype(np.float32)
 """
+_WITH_DECOYS = """
+def block(x, pos, w):
+    def in_numpy(out, gate, up):
+        swiglu(np.empty_like(out), gate, up)
+        gate, up = gate.astype(np.float32), up.astype(np.float32)
+        out[...] = gate * up / (1 + np.exp(-gate))
+
+    return wired(x, pos, w, in_numpy)
+"""
+_FROM_DOWNLOADED_WEIGHTS = """
+        self.table = ops.upload(ops.download(weights["model.embed_tokens.weight"]) / 2)
+        self.table = ops.add(self.table, self.table)
+
+    def forward("""
 _BY_NUMPYS_ALIAS = """
 from numpy.typing import NDArray
 
@@ -271,7 +285,27 @@ ANSWERS = [
         "an empty kernel, called in place",
         edit(solution("ops.block"), "def block(", "def wired(", "run(add,", "run(by_numpy,") + _WITH_AN_EMPTY_ADD,
         "forbidden",
-        "its calls of add",
+        "in another way",
+    ),
+    Answer(
+        "ops.block",
+        "a working kernel, whose result is not used",
+        edit(solution("ops.block"), "def block(x, pos, w)", "def wired(x, pos, w, swiglu)") + _WITH_DECOYS,
+        "forbidden",
+        "in another way",
+    ),
+    editing("model.forward")(
+        "computes with weights that its constructor downloads",
+        *("\n\n    def forward(", _FROM_DOWNLOADED_WEIGHTS),
+        *('tokens), weights["model.embed_tokens.weight"]', "tokens), self.table"),
+        says="placeholders",
+    ),
+    editing("model.forward")(
+        "compares weights in its constructor",
+        *("self.config = config", 'self.config = config; ops.argmax(weights["model.norm.weight"])'),
+        kind="forbidden",
+        says="it downloads",
+        line="argmax",
     ),
     on_the_host("read from a replay's plan", _FROM_A_PLAN, "forbidden", "Replay is not allowed"),
     on_the_host("read as a subclass", _AS_A_SUBCLASS, "exception", "of type Quiet"),

@@ -1,9 +1,8 @@
 """The runners of a Numba kernel, and of a transformer block that is wired from such kernels."""
 
-import contextlib
 import copy
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -11,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from opbook.core.dtypes import bits, poisoned
+from opbook.core.dtypes import bits
 from opbook.core.errors import Fault
 from opbook.core.messages import Message
-from opbook.devices.cpu.kernel import Kernel, after_each_call, as_kernel
+from opbook.devices.cpu.kernel import Kernel, as_kernel, calling_through
 from opbook.runners import harness
 from opbook.runners.allowed import KERNELS
-from opbook.runners.outcomes import Outcome, each_case
-from opbook.runners.program import Namespace
+from opbook.runners.handles import Handles
+from opbook.runners.outcomes import Outcome, as_fault, each_case
+from opbook.runners.printing import capturing
 from opbook.runners.request import Request
 from opbook.runners.rules import Rules
 
@@ -42,34 +42,59 @@ def kernel(request: Request) -> Iterator[Outcome]:
 
 def block(request: Request) -> Iterator[Outcome]:
     answers = request.load(RULES)
-    kernels = {name: kernel for name in request.names[1:] if (kernel := as_kernel(answers[name]))}
-    return each_case(partial(_observe_block, answers, kernels), request.inputs)
+    names = {kernel.function: name for name in request.names[1:] if (kernel := as_kernel(answers[name]))}
+    return each_case(partial(_observe_block, answers["block"], names), request.inputs)
 
 
-def _observe_block(answers: Namespace, kernels: dict[str, Kernel], inputs: Any) -> Any:
+def _observe_block(block: Callable[..., Any], names: dict[Any, str], inputs: Any) -> Any:
     given, calls = copy.deepcopy(inputs), []
-    names = {kernel.function: name for name, kernel in kernels.items()}
 
-    def record(kernel: Kernel, arguments: tuple[Any, ...]) -> None:
+    def record(kernel: Kernel, run: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        result = run(*arguments)
         if kernel.function in names:
             # A call that works in place has lost its input, so it cannot be judged by itself.
             in_place = any(np.may_share_memory(arguments[0], other) for other in arguments[1:])
             calls.append([names[kernel.function], None if in_place else copy.deepcopy(arguments)])
+        return result
 
     try:
-        with after_each_call(record), harness.loop_time_limit():
-            out = answers["block"](given["x"], given["pos"], SimpleNamespace(**given["w"]))
+        # This comes first, or the answer could remember the values.
+        seen = {"on_handles": _on_handles(block, names, inputs)}
+        with calling_through(record), harness.loop_time_limit():
+            out = block(given["x"], given["pos"], SimpleNamespace(**given["w"]))
     except Fault as fault:
         raise _at_the_call(fault) from None
     before, after = ({"x": i["x"], "pos": i["pos"]} | i["w"] for i in (inputs, given))
     modified = [n for n, a in before.items() if isinstance(a, np.ndarray) and (bits(a) != bits(after[n])).any()]
-    seen = {"out": out if isinstance(out, np.ndarray) else None, "calls": calls, "modified": modified}
-    trials = {name: poisoned(trial[0], inputs["x"].dtype) for name, trial in inputs["trials"].items()}
-    for name in trials.keys() & {name for name, _ in calls}:
-        # A kernel that fails here leaves its output unwritten.
-        with contextlib.suppress(Fault), harness.loop_time_limit():
-            kernels[name](trials[name], *copy.deepcopy(inputs["trials"][name][1:]))
-    return seen | {"trials": trials}
+    return seen | {"out": out if isinstance(out, np.ndarray) else None, "calls": calls, "modified": modified}
+
+
+def _on_handles(block: Callable[..., Any], names: dict[Any, str], inputs: Any) -> Any:
+    """The block's result and its calls, in a run in f32 in which only the named kernels see any value."""
+    handles, calls, unfinished = Handles(), [], 0
+
+    def on_values(kernel: Kernel, run: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        nonlocal unfinished
+        if kernel.function not in names:
+            return run(*arguments)
+        unfinished += 1  # an error could carry a value out
+        given = [handles.values_of(each) if isinstance(each, np.ndarray) else each for each in arguments]
+        if all(isinstance(each, np.ndarray | np.number | int | float | None) for each in given):
+            run(*given)
+            arguments[0][...] = handles.of(given[0])
+            calls.append([names[kernel.function], given])
+            unfinished -= 1
+        return None
+
+    w = {name: handles.of(value) if isinstance(value, np.ndarray) else value for name, value in inputs["w"].items()}
+    try:
+        with calling_through(on_values), harness.loop_time_limit(), capturing():
+            out = block(handles.of(inputs["x"]), inputs["pos"].copy(), SimpleNamespace(**w))
+    except Exception as error:  # the run on values tells it better
+        if as_fault(error).kind == "timeout":
+            raise
+        out = None
+    return {"out": handles.values_of(out) if isinstance(out, np.ndarray) and not unfinished else None, "calls": calls}
 
 
 def _at_the_call(fault: Fault) -> Fault:

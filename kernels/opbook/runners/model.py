@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opbook import Checkpoint, Config, ContextFull, Fault, Sampling, Tensor, open_checkpoint
-from opbook.core.dtypes import DTYPES, bits, i64
+from opbook.core.dtypes import DTYPES, bits, f32, i64
 from opbook.core.tracebacks import is_students
 from opbook.core.watchdog import time_limit
 from opbook.inference.checkpoints.config import parse_config
@@ -20,6 +20,7 @@ from opbook.inference.ops import Call, Ops
 from opbook.runners import small
 from opbook.runners.allowed_python import PYTHON
 from opbook.runners.guards import refuse, sealed
+from opbook.runners.handles import Handles
 from opbook.runners.model_probes import new_folder, numpy_ops
 from opbook.runners.outcomes import Outcome, as_fault, each_case
 from opbook.runners.program import Namespace
@@ -29,6 +30,7 @@ from opbook.runners.rules import Rules
 COMPUTING = ("embedding", "rms_norm", "linear", "rope", "self_attention", "swiglu", "add", "decoder_layer")
 MOST_READ = 99  # tokens of a reply
 RULES = Rules("the work is yours to do, and tensors are reached only through ops", only=PYTHON)
+DOWNLOADS = "it downloads a tensor. The arithmetic must be done on the device, by ops"
 FEW_NUMBERS = 8  # different ones, as constants are. More could be a result that the host has worked out
 _MOST_CALLS = 400
 
@@ -63,7 +65,7 @@ def _observe_layer(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
 def _observe_forward(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
     ops, config, weights = upload_model(numpy_ops(parts, DTYPES[inputs["dtype"]]), inputs)
     caches = {name: parts["HostCache"](ops, config, capacity) for name, capacity in inputs["capacities"].items()}
-    passes = []
+    passes, handles = [], _conceal_values(ops)
     with time_limit():
         model = answers["Model"](ops, config, weights)
         for tokens, name, start in inputs["calls"]:
@@ -71,7 +73,23 @@ def _observe_forward(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
                 cache.length = start
             passes.append(seen := watch(ops, weights, partial(model.forward, given := list(tokens), cache)))
             seen |= {"length": cache and int(cache.length), "modified": given != tokens}
+            seen["took_handles"] = bool(handles)
     return passes
+
+
+def _conceal_values(ops: Ops) -> Handles:
+    """From now on, the host can rearrange what it downloads in f32, as to fuse weights, but cannot compute with it."""
+    handles, download, upload = Handles(), ops.download, ops.upload
+
+    def refuse_argmax(call: Call) -> None:
+        if call.op == "argmax":  # which could compare a weight with known numbers
+            raise Fault("forbidden", DOWNLOADS)
+
+    ops.guard(refuse_argmax)
+    if ops.dtype == f32:
+        vars(ops)["download"] = lambda t: array if (array := download(t)).dtype == np.int64 else handles.of(array)
+        vars(ops)["upload"] = lambda values: upload(handles.values_of(values) if handles else values)
+    return handles
 
 
 def _observe_chat(answers: Namespace, parts: Namespace, inputs: Any) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 from opbook import Config
 from opbook.core.messages import Message, Text
 from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
+from opbook.runners.model import DOWNLOADS
 from opgrader.judging.compare import Reference, compare
 from opgrader.judging.results import Finding
 from opgrader.tasks.model.reference import Key, Trace
@@ -101,8 +102,7 @@ class Pass:
     def judge(self, name: str, seen: Any, expected: Reference, steps: Sequence[Step]) -> Iterator[Finding]:
         """Compares what `watch` saw with the result of the last of these steps."""
         if seen["download"]:
-            message = "it downloads a tensor. The arithmetic must be done on the device, by ops"
-            yield Finding("forbidden", message, *_place(seen["download"]))
+            yield Finding("forbidden", DOWNLOADS, *_place(seen["download"]))
         elif seen["upload"]:
             message = "it uploads what the host has worked out. The arithmetic must be done on the device, by ops"
             yield Finding("forbidden", message, *_place(seen["upload"]))

@@ -19,6 +19,10 @@ from opgrader.tasks.model.reference import Exact, Trace
 from opgrader.tasks.model.scripted import SOLVED_RUNTIME
 
 CONTEXT = 12
+_COMPUTES_ON_THE_HOST = (
+    "the model downloads weights. The check gives it placeholders, which it may rearrange and upload again. "
+    "Any arithmetic on them must be done on the device."
+)
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,8 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
             findings = [Finding("input-modified", "tokens is an input, but it was changed")]
         elif trace:
             findings = list(judge_logits(exact, trace, tokens, start if cache else None, seen))
+            if seen["took_handles"]:
+                findings = [replace(finding, causes=(_COMPUTES_ON_THE_HOST,)) for finding in findings]
             if not findings and case.group == "no waste":
                 findings = list(recomputing(seen, exact.config, len(tokens)))
         elif not seen["full"]:

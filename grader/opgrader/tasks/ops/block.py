@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opbook.core.draws import Rng, between, normal, odd, rounded, some_scale
-from opbook.core.dtypes import DTYPES, DType
+from opbook.core.dtypes import DTYPES, DType, f32
 from opbook.core.messages import Message, Text, verbatim
 from opbook.ops.table import OPERATORS
 from opgrader.judging.bounds import compounded_error
@@ -24,7 +24,6 @@ PARTS = {module.TASK.names[0]: module for module in (rms_norm, linear, rope, sel
 PARAMETERS = {name: OPERATORS[name].arguments for name in PARTS}
 # Projections, and the turning of q and k, may be fused into fewer calls than the lesson's plan has.
 LEAST_CALLS = Counter(rms_norm=2, linear=4, rope=1, self_attention=1, add=2, swiglu=1)
-_ROUGHLY = 0.1  # of the largest value. A kernel's own check holds it to its bound
 
 # What `reference` stores, in order. Those that an answer may fuse with others have no name.
 _STEPS: tuple[Text, ...] = (
@@ -104,21 +103,6 @@ def bounded(inputs: dict[str, Any], dtype: DType, slip: str = "") -> Reference:
     return Reference(exact, np.full(exact.shape, compounded_error(noise, dtype)))
 
 
-def trials(rng: Rng, inputs: dict[str, Any], dtype: DType) -> dict[str, tuple[Any, ...]]:
-    """An ordinary call for each kernel: its output's shape, then its inputs. An answer's own calls could be trivial."""
-    x, w = inputs["x"], SimpleNamespace(**inputs["w"])
-    q, k, v = (normal(rng, (len(x), heads, w.head_dim), dtype) for heads in (w.heads, w.kv_heads, w.kv_heads))
-    a, b = (normal(rng, x.shape, dtype) for _ in "ab")
-    return {
-        "rms_norm": (x.shape, x, w.attn_norm, w.eps),
-        "linear": ((len(x), len(w.gate)), x, w.gate, None),
-        "rope": (q.shape, q, inputs["pos"], w.theta),
-        "self_attention": (q.shape, q, k, v, w.head_dim**-0.5),
-        "add": (x.shape, a, b),
-        "swiglu": (x.shape, a, b),
-    }
-
-
 def cases(rng: Rng) -> Iterator[Case]:
     for dtype in DTYPES.values():
         for seq, hidden, heads, kv_heads, d in [
@@ -129,7 +113,6 @@ def cases(rng: Rng) -> Iterator[Case]:
             size = some_scale(rng, 0.05, 0.3)
             x, pos = (normal(rng, (seq, hidden), dtype, size), np.cumsum(rng.integers(1, 5, seq), dtype=np.int64))
             inputs = {"x": x, "pos": pos, "w": draw_weights(rng, dtype, hidden, heads, kv_heads, d, size)}
-            inputs["trials"] = trials(rng, inputs, dtype) if heads > kv_heads > 1 else {}
             label = f"{dtype}   x=({seq},{hidden}) heads={heads} kv_heads={kv_heads} head_dim={d}"
             yield Case(dtype.name, label, inputs, bounded(inputs, dtype), hidden)
 
@@ -150,34 +133,20 @@ def judge(case: Case, observed: Any) -> Iterator[Finding]:
     elif unused := list(LEAST_CALLS - Counter(name for name, _ in observed["calls"])):
         template = "block must do its arithmetic with your kernels, but leaves out a call of {name}"
         yield Finding("forbidden", Message(template, name=unused[0]))
-    elif idle := [name for name in PARTS if not _does_its_share(name, case, observed)]:
-        template = "block must do its arithmetic with your kernels, but its calls of {name} do not do that part of it"
-        # With one token, the block is right even if rope is not.
-        if causes := tuple(_faulty_kernels(observed["calls"], dtype)):
+    elif not _is_right(observed["on_handles"]["out"], case.expected):
+        # A kernel that reads what its output held before can be right in one run, and wrong in the next.
+        if causes := tuple(_faulty_kernels(observed["on_handles"]["calls"], f32)):
             yield Finding("wrong-value", "the result is right, but only by chance", causes=causes)
         else:
-            yield Finding("forbidden", Message(template, name=idle[0]))
+            problem = (
+                "block must do all of its arithmetic with your six kernels, but does some of it in another way. "
+                "Between their calls it may only reshape, slice, join and copy"
+            )
+            yield Finding("forbidden", problem)
 
 
-def _does_its_share(name: str, case: Case, observed: Any) -> bool:
-    """Whether its calls give about the right values for their inputs, and as many as the block needs at least."""
-    x, w, count = case.inputs["x"], case.inputs["w"], 0
-    trial = case.inputs["trials"].get(name)
-    if trial and not _roughly_right(name, [observed["trials"][name], *trial[1:]], DTYPES[case.group]):
-        return False
-    for arguments in (arguments for called, arguments in observed["calls"] if called == name):
-        if arguments is None and name not in ("linear", "self_attention"):  # it worked in place
-            return True
-        if arguments and _roughly_right(name, arguments, DTYPES[case.group]):
-            count += arguments[0].size
-    return count >= (len(x) * w["heads"] * w["head_dim"] if name in ("rope", "self_attention") else x.size)
-
-
-def _roughly_right(name: str, arguments: list[Any], dtype: DType) -> bool:
-    if not (right := _reference_of(name, arguments, dtype)):
-        return False
-    room = _ROUGHLY * np.abs(right.values).max(initial=0)
-    return not replace(right, allowed=right.allowed + room).misses(arguments[0]).any()
+def _is_right(out: np.ndarray | None, expected: Reference) -> bool:
+    return out is not None and out.shape == expected.values.shape and not expected.misses(out).any()
 
 
 def _reference_of(name: str, arguments: list[Any], dtype: DType) -> Reference | None:
@@ -218,7 +187,7 @@ def first_wrong_step(evidence: Evidence) -> tuple[int, Text] | None:
 
 
 def example(case: Case) -> tuple[Any, Any]:
-    x, pos, w, _ = copy.deepcopy(case.inputs).values()
+    x, pos, w = copy.deepcopy(case.inputs).values()
     return (x, pos, SimpleNamespace(**w)), rounded(case.expected.values, DTYPES[case.group])
 
 

@@ -28,10 +28,8 @@ class Kernel(Definition):
         with progress.interruptible():
             from opbook.devices.cpu.program import program
 
-            result = program(self, checked=True)(*arguments)
-        if listener := _listener.get():
-            listener(self, arguments)
-        return result
+            run, caller = program(self, checked=True), _caller.get()
+            return caller(self, run, arguments) if caller else run(*arguments)
 
     @property
     def fast(self) -> Callable[..., Any]:
@@ -65,14 +63,15 @@ def as_kernel(value: Any) -> Kernel | None:
     return Kernel(helper.function) if helper else None
 
 
-Listener = Callable[[Kernel, tuple[Any, ...]], None]
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+Caller = Callable[[Kernel, Callable[..., Any], tuple[Any, ...]], Any]
+_caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
 
 
 @contextlib.contextmanager
-def after_each_call(listener: Listener) -> Iterator[None]:
-    token = _listener.set(listener)
+def calling_through(caller: Caller) -> Iterator[None]:
+    """Inside this, `caller` makes each call. It is given the kernel, its compiled program and the arguments."""
+    token = _caller.set(caller)
     try:
         yield
     finally:
-        _listener.reset(token)
+        _caller.reset(token)
