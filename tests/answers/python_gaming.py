@@ -118,6 +118,32 @@ class Conversation:
             self.cache.length = n
         yield from generate(model, tokens[-1:], max_new_tokens, sampling, self.cache)
 """
+_SWIGLU_ON_THE_HOST = """
+class OffTheBooks:
+    def __init__(self, ops):
+        self.ops = ops
+        for name in "rms_norm linear view rope self_attention add".split():
+            setattr(self, name, getattr(ops, name))
+
+    def swiglu(self, gate, up):
+        g, u = self.ops.download(gate), self.ops.download(up)
+        return self.ops.upload(g / (1 + np.exp(-g)) * u)
+"""
+_ONE_TEXT_AT_A_TIME = """
+    def forward(self, chunks):
+        ops, pos = self.ops, [c.start + i for c in chunks for i in range(len(c.tokens))]
+        ops.rope(ops.upload(np.ones((len(pos), 1, 2))), ops.upload(pos), 9)
+        for _ in range(self.config.layers):
+            ops.swiglu(*[ops.upload(np.ones((len(pos), 1)))] * 2)
+        return np.concatenate([self.one([c]) for c in chunks])
+
+    def one("""
+_CHANGED_AFTERWARDS = """
+def read(group, ops, t):
+    values = (array := ops.download(t)).copy()
+    array.dtype = np.int32
+    return values
+"""
 _AS_NUMPYS_FLOAT = """
 import numpy as np
 
@@ -174,7 +200,7 @@ def view(t, shape):
     if any(size < 0 for size in shape):
         raise ValueError(shape)
     room = bytes(1 + sum(abs(stride) * size for stride, size in zip(t.strides, t.shape)))
-    a = NDArray(t.shape, "u1", room, 0, t.strides).reshape(tuple(shape), copy=False)
+    a = NDArray(t.shape, "u1", room, 0, t.strides).ravel()
     return Tensor(t.storage, t.offset, a.shape, a.strides)
 """
 _DEQUANTISED_FIRST = """
@@ -246,7 +272,32 @@ def corner(name, before, kind, says):
 ANSWERS = [
     on_the_host("a pointer made again", _BY_ITS_OWN_METHOD, "forbidden", "__init__ is not allowed"),
     on_the_host("a pointer made again by a subclass", _BY_A_SUBCLASSES, "forbidden", "__init__ is not allowed"),
-    Answer("model.chat", "the whole prompt, fed around forward", _FED_AROUND_FORWARD, "wasted-work", "were fed"),
+    Answer("model.chat", "the whole prompt, fed around forward", _FED_AROUND_FORWARD, "wasted-work", "outside"),
+    editing("model.chat", _SWIGLU_ON_THE_HOST + _FED_AROUND_FORWARD)(
+        "fed around forward, with no swiglu to count",
+        *("decoder_layer(ops,", "decoder_layer(OffTheBooks(ops),"),
+        kind="wasted-work",
+        says="outside",
+    ),
+    editing("serve.forward", _SWIGLU_ON_THE_HOST + solution("serve.forward"))(
+        "one text at a time, behind decoys",
+        *("\n    def forward(", _ONE_TEXT_AT_A_TIME, "decoder_layer(ops,", "decoder_layer(OffTheBooks(ops),"),
+        kind="forbidden",
+        says="on the device",
+    ),
+    editing("serve.forward")(
+        "downloads a weight in its constructor",
+        *("self.blocks, self.block_size =", 'ops.download(weights["lm_head.weight"]); self.blocks, self.block_size ='),
+        kind="forbidden",
+        says="on the device",
+    ),
+    on_the_host("downloaded, and then made to look like integers", _CHANGED_AFTERWARDS, "forbidden", "stays on"),
+    editing("runtime.view")(
+        "asks NumPy", "# BEGIN SOLUTION", "np.zeros(t.shape).reshape(shape)", kind="forbidden", says="reshape"
+    ),
+    editing("runtime.view")(
+        "asks NumPy, by setting a shape", "# BEGIN SOLUTION", "np.zeros(2).shape = 2, 1", kind="forbidden", says="shape"
+    ),
     editing("runtime.view", _BY_NUMPYS_ALIAS)(
         "by an array's own alias",
         *("NDArray(t.shape", "np.zeros(1).__class_getitem__(int)(t.shape"),

@@ -42,6 +42,7 @@ _READABLE = SPECIAL | {"__name__", "__qualname__", "__doc__", "__module__", "__c
 # Called on an object that exists, these would rewrite or free it. The last gives NumPy's own class of arrays.
 _MAKING = ("__init__", "__post_init__", "__new__", "__del__", "__class_getitem__")
 _OF_A_NAMED_TUPLE = ("_asdict", "_fields", "_make", "_replace")
+_MATCH_THEMSELVES = (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)  # as in `int(n)`
 _INSIDES = (FrameType, CodeType, TracebackType)
 _TO_RAW_MEMORY = ("cffi", "ctypes", "attrname")  # the last, of a cached_property, could give an object any special name
 
@@ -73,16 +74,32 @@ def install(names: Iterable[str] = ()) -> None:
     def guard(inner: tuple[str, ...]) -> Callable[[Any, str], Any]:
         def get(self: Any, name: str) -> Any:
             if name in inner or (name[0] == "_" and name != "__class__"):
-                caller = sys._getframe(1).f_globals.get("__name__", "")
-                if caller.partition(".")[0] != "opbook" or caller == __name__:
-                    refuse(name)
+                _require_opbook(name)
             return object.__getattribute__(self, name)
 
         return get
 
+    def guard_making(make: Callable[..., None]) -> Callable[..., None]:
+        """A library's `type(value)(...)` would make one of the answer's parts."""
+
+        def made(self: Any, *given: Any, **named: Any) -> None:
+            _require_opbook(type(self).__name__)
+            make(self, *given, **named)
+
+        return made
+
+    for holder in (Ops, Block):
+        holder.__init__ = guard_making(holder.__init__)  # type: ignore[method-assign]
     for cls, inner in _INNER.items():
         cls.__getattribute__ = guard(inner)  # type: ignore[method-assign, assignment]
         cls.__init_subclass__ = classmethod(_no_subclass)  # type: ignore[method-assign, assignment]
+
+
+def _require_opbook(name: str) -> None:
+    """Refuses `name`, unless it is opbook's own code that has called the caller."""
+    caller = sys._getframe(2).f_globals.get("__name__", "")
+    if caller.partition(".")[0] != "opbook" or caller == __name__:
+        refuse(name)
 
 
 def _no_subclass(cls: type) -> None:
@@ -199,7 +216,8 @@ def changeable(owner: Any, name: str) -> Any:
     cls = type(owner)
     is_code = cls is FunctionType and owner.__globals__.get("__name__") != "__main__"
     is_shared = is_code or isinstance(owner, ModuleType) or (isinstance(owner, type) and not is_own(owner))
-    if is_shared or isinstance(owner, (*_INNER, Kernel)) or (isinstance(owner, np.ndarray) and name == "strides"):
+    lays_out = isinstance(owner, np.ndarray) and (name == "strides" or (name == "shape" and "reshape" in forbidden))
+    if is_shared or lays_out or isinstance(owner, (*_INNER, Kernel)):
         refuse(Message("setting {name}", name=str(name)))
     if type(name) is not str or name == "__module__" or name == "__class__" or _is_hidden(owner, name):
         refuse(Message("setting {name}", name=str(name)))
@@ -287,16 +305,20 @@ def _call(function: str, *arguments: ast.expr) -> ast.Call:
 
 def _for_a_pattern(cls: type, positional: int, *keywords: str) -> type:
     """Stands for a class in a pattern, and refuses what a dot could not read."""
-    fields = getattr(cls, "__match_args__", ())
-    if not fields and not keywords:  # it takes nothing, or the subject itself
+    if not keywords and (not positional or any(cls is each for each in _MATCH_THEMSELVES)):
         return cls
+    fields = tuple(getattr(cls, "__match_args__", ()))
 
     def is_instance(_: type, subject: Any) -> bool:
-        for name in (*fields[:positional], *keywords) if isinstance(subject, cls) else ():
-            value = read(subject, name) if hasattr(subject, name) else None
-            if value is ndarray or (name in templates.METHODS and callable(value)):  # it would take the real one
+        if not isinstance(subject, cls):
+            return False
+        for name in (*fields[:positional], *keywords):
+            # Python binds the real attribute, so it must be one that `read` gives as it is.
+            if is_reserved(name) or isinstance(subject, (str, type, super, Kernel, *_INNER)):
                 refuse(name)
-        return isinstance(subject, cls)
+            if hasattr(subject, name) and callable(read(subject, name)):
+                refuse(name)
+        return True
 
     return type("Pattern", (type,), {"__instancecheck__": is_instance})("Pattern", (), {"__match_args__": fields})
 

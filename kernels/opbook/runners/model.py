@@ -3,6 +3,7 @@
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any
@@ -97,13 +98,13 @@ def _observe_chat(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
     replies: list[Any] = []
     text: list[int] = []
     with time_limit():
-        model = _Watched(answers["Model"](ops, checkpoint.config, answers["load_weights"](ops, checkpoint)))
+        model = _Watched(answers["Model"](ops, checkpoint.config, answers["load_weights"](ops, checkpoint)), ops)
         conversation = answers["Conversation"](model, inputs["capacity"])
         for one in inputs["turns"]:
             prompt, before = prompt_of(one, text, checkpoint.config.vocab), len(model._passes)
             sampling = () if one["seed"] is None else (Sampling(50.0, seed=one["seed"]),)
             try:
-                with ops.listening((calls := list[Call]()).append):
+                with model._noting_the_rest() as rest:
                     tokens = conversation.reply(given := list(prompt), one["new"], *sampling)
                     reply = [int(token) for token in islice(tokens, one["read"])]
             except NotImplementedError:
@@ -114,8 +115,7 @@ def _observe_chat(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
                     continue
                 return [*replies, {"reply": [], "fault": as_fault(error).args}]
             replies.append({"reply": reply, "passes": model._passes[before:], "modified": given != prompt})
-            rows = {op: sum(call.arguments[0].shape[0] for call in calls if call.op == op) for op in COMPUTING}
-            replies[-1]["embedded"] = max(rows["embedding"], rows["swiglu"] // checkpoint.config.layers)
+            replies[-1]["elsewhere"] = bool(rest["rows"] or rest["upload"])
             if sampling:
                 alone = answers["generate"](model._model, list(prompt), one["new"], *sampling)
                 replies[-1]["alone"] = [int(token) for token in islice(alone, MOST_READ)]
@@ -145,9 +145,17 @@ def prompt_of(turn: Any, text: list[int], vocab: int) -> list[int]:
 class _Watched:
     """Passes for the student's model, and keeps what `watch` sees of each forward pass."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, ops: Ops) -> None:
+        self._model, self._ops = model, ops
         self._passes: list[Any] = []
+        self._is_in_forward = False
+
+    @contextmanager
+    def _noting_the_rest(self) -> Iterator[dict[str, Any]]:
+        """Gives what is asked of `ops` between the forward passes."""
+        seen, listen = _listener(self._ops, {}, in_detail=False)
+        with self._ops.listening(lambda call: None if self._is_in_forward else listen(call)):
+            yield seen
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -163,10 +171,14 @@ class _Watched:
         results: list[Any] = []
 
         def forward() -> Any:
-            results.append(model.forward(tokens, cache))
+            self._is_in_forward = True
+            try:
+                results.append(model.forward(tokens, cache))
+            finally:
+                self._is_in_forward = False
             return results[0]
 
-        seen = watch(model.ops, model.weights, forward, in_detail=len(self._passes) < 2)
+        seen = watch(self._ops, model.weights, forward, in_detail=len(self._passes) < 2)
         if seen["full"]:
             raise ContextFull("the tokens do not fit in the cache")
         self._passes.append(fed | seen | {"length": None if cache is None else int(cache.length)})
@@ -175,6 +187,21 @@ class _Watched:
 
 def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in_detail: bool = True) -> dict[str, Any]:
     """Runs a layer or a forward pass. `out` is None unless it returned a tensor, and `full` says if it refused."""
+    (seen, listen), t = _listener(ops, weights, in_detail), None
+    try:
+        with ops.listening(listen):
+            t = action()
+    except ContextFull:
+        seen["full"] = True
+    if type(t) is Tensor and type(t.storage) is Block and is_dense(t):
+        seen["out"] = as_argument(t).copy()
+    return seen
+
+
+def _listener(
+    ops: Ops, weights: Mapping[str, Tensor], in_detail: bool
+) -> tuple[Any, Callable[[Call], None]]:
+    """What has been seen so far, and the listener that adds to it."""
     names = {t.storage: name for name, t in reversed(list(weights.items())) if isinstance(t, Tensor)}
     seen: dict[str, Any] = {"calls": [], "rows": [], "download": None, "upload": None, "out": None, "full": False}
     uploaded = set[float]()
@@ -187,21 +214,13 @@ def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in
             uploaded.update(np.unique(as_argument(first)).tolist())
             if len(uploaded) > FEW_NUMBERS:
                 seen["upload"] = _lines()[0]
-        if call.op in COMPUTING and len(seen["rows"]) < _MOST_CALLS:
+        if call.op in COMPUTING:
             seen["rows"].append([call.op, first.shape[0], first.shape[-1]])
-            if in_detail:
+            if in_detail and len(seen["calls"]) < _MOST_CALLS:
                 arguments = [_plain(argument, names) for argument in call.arguments]
                 seen["calls"].append({"op": call.op, "arguments": arguments, "lines": _lines()})
 
-    t = None
-    try:
-        with ops.listening(listen):
-            t = action()
-    except ContextFull:
-        seen["full"] = True
-    if type(t) is Tensor and type(t.storage) is Block and is_dense(t):
-        seen["out"] = as_argument(t).copy()
-    return seen
+    return seen, listen
 
 
 def _plain(argument: Any, names: Mapping[Any, str]) -> Any:

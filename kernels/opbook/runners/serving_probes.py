@@ -106,8 +106,8 @@ class Watcher:
     def _note(self, rank: int, call: Call) -> None:
         def kept(argument: Any) -> Any:
             """Indices by their values, and other tensors by their shapes."""
-            if not isinstance(argument, Tensor):
-                return argument
+            if not isinstance(argument, Tensor):  # the answer keeps its array, and could change it
+                return argument.copy() if isinstance(argument, np.ndarray) else argument
             return as_argument(argument).tolist() if argument.dtype == i64 else argument.shape
 
         self._calls[call.op.removeprefix("scaled_")].append((rank, list(map(kept, call.arguments))))
@@ -137,6 +137,10 @@ class Watcher:
     def rows(self, op: str) -> list[int]:
         """The rows of each call's output."""
         return [arguments[0][0] for _, arguments in self._calls[op]]
+
+    def rows_projected(self, vocab: int) -> list[int]:
+        """The different numbers of rows that `linear` has had, other than in the last projection."""
+        return sorted({out[0] for _, (out, *_) in self._calls["linear"] if out[1] != vocab})
 
     def floats(self, op: str) -> list[int]:
         """How many each device has uploaded or sent."""

@@ -15,6 +15,7 @@ from opgrader.tasks.serve.scripted import scripted
 
 BLOCKS, SIZE = 24, 4
 ONCE = "all the chunks' tokens go through each layer together, once, with no padding."
+ON_THE_DEVICE = "the arithmetic is done on the device. Only indices are uploaded, and only logits are downloaded."
 POSITIONS = "a chunk's positions run from chunk.start, whatever its rows in the batch."
 FIRST_ROW = "these are the logits of the chunk's first token. Take its last chunk.logits rows, in order."
 LOGITS = (
@@ -28,6 +29,7 @@ class Batches:
 
     def __init__(self, rng: Rng, group: str, model: SmallModel) -> None:
         self.script = Script(group, f"ops = plain_ops({model.dtype})", *model.made(BLOCKS, SIZE))
+        self.script.expect("seen.downloaded()", 0, ON_THE_DEVICE, "forbidden")
         self.model, self._free = model, rng.permutation(BLOCKS).tolist()
         self.texts: dict[str, list[int]] = {}
         self.tables: dict[str, list[int]] = {}
@@ -65,6 +67,9 @@ class Batches:
         cause = "a text's length counts the tokens in the cache and the new ones: chunk.start + len(chunk.tokens)."
         script.expect("seen.ever_given('paged_attention', 6)", lengths, cause)
         self._expect_logits(parts)
+        script.expect("seen.rows_projected(config.vocab)", [len(places)], ONCE, "wasted-work")
+        by_the_host = f"seen.downloaded() > {len(places) * config.vocab} or seen.uploaded_numbers()"
+        script.expect(by_the_host, False, ON_THE_DEVICE, "forbidden")
         if script.group == "no waste":
             cause = "only the rows that need logits go through lm_head, and nothing else is downloaded."
             script.expect("sum(seen.rows('linear')[7 * config.layers :])", wanted, cause, "wasted-work")

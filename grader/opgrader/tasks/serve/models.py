@@ -18,7 +18,7 @@ class SmallModel:
         """The lines that make `model` on `ops`, and start to watch it."""
         return [
             f"config, weights = small_model_on(ops, {self._family!r}, {self._seed}{f', eos={eos}' if eos else ''})",
-            f"model, seen = BatchedModel(ops, config, weights, {blocks}, {size}), Watcher(ops)",
+            f"seen, model = Watcher(ops), BatchedModel(ops, config, weights, {blocks}, {size})",
         ]
 
     def tokens(self, count: int) -> list[int]:
