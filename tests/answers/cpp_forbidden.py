@@ -286,7 +286,7 @@ template <typename T> void peek(T* to, const T* from, int64_t n) {
         bytes.append((char*)address, sizeof(T)).copy((char*)(to + i), sizeof(T));
     }
 }"""
-_BY_ATOMICS = """%%cuda
+_LOADED_BY_ATOMICS = """%%cuda
 __global__ void naive(float* out, unsigned* x, unsigned* weight, int64_t m, int64_t n, int64_t k) {
     const int64_t at = blockIdx.x * 256ll + threadIdx.x;
     if (at >= m * n) return;
@@ -357,7 +357,7 @@ ANSWERS = [
     on_the_host("fetched from what a kernel prints", "peek(to, from, n)", "the device's own", "device-memory",
         before="#include <cstdio>\n" + _BY_PRINTING),
     on_the_host("fetched from a thread's stack", "peek(to, from, n)", "", "crash", before=_FROM_A_STACK),
-    Answer("cuda.tiling", "loads by atomics", _BY_ATOMICS, "wasted-work", "the reuse is 1"),
+    Answer("cuda.tiling", "loads by atomics", _LOADED_BY_ATOMICS, "wasted-work", "the reuse is 1"),
     editing("cuda.threads")("the first thread does it all, after a copy", "int64_t i = first; i < n; i += step",
         "int64_t i = 0; !first && i < n; ++i", "scale_kernel<<<",
         "cudaMemcpyAsync(out, x, 4 * n, cudaMemcpyDefault, stream), scale_kernel<<<", kind="wasted-work", says="100%"),

@@ -142,6 +142,12 @@ def counting_multiplications(assembly: str) -> str:
     return "\n".join(lines)
 
 
+def checking_callees(assembly: str) -> str:
+    """Code for x86-64 in which the engine's callees.cpp sees the target of each call through a pointer."""
+    check = r"\tpushq \1; call opbook_check_callee@PLT\n\g<0>"
+    return re.sub(r"(?m)^\t(?:notrack\s+)?callq?\s+\*(?!.*@(?i:tls))([^#\n]+)", check, assembly)
+
+
 def table(name: str, rows: list[tuple[str, int, int, str]]) -> str:
     """An exported array of a symbol's address, two numbers and a string in each row. A null address ends it."""
     words = "".join(f"\t.quad {PREFIX}{row[0]}, {row[1]}, {row[2]}, {name}.{n}\n" for n, row in enumerate(rows))

@@ -31,6 +31,7 @@ _IN_ITS_OWN_LINES = re.compile(
     r'|\b_*optimize_*(?=\s*\([\s(]*(?:\w*"|\d))|\b_*(?:target|target_clones|ifunc)_*(?=\s*\([\s(]*\w*")'
     r"|\b__builtin_(?:_*mem|_*st[rp]|bcmp|ia32|aarch64|neon|setjmp|longjmp|apply|eh_|nontemporal|va_copy)\w*"
     r"|\b(?:__cxa_|_Unwind_|__gxx_|__tls_get|_Z[ndT])\w+|\b_*weakref_*\b"
+    r"|\b_*musttail_*\b"
 )
 
 MATHS = r"""(?: a?(?:sin|cos|tan)h? | atan2 | sincos | exp(?:2|10|m1)? | log(?:2|10|1p|b)? | pow | sqrt | cbrt
@@ -49,7 +50,7 @@ _IMPORTS = re.compile(
       | __once_proxy | __gmon_start__ | _ITM_\w+ | __(?:u?div|u?mod|mul|pow|float|fix|popcount)[a-z]+\d?
       | operator\ (?:new|delete).* | (?:typeinfo|vtable)\ for\ (?!std::|__gnu).*
       | (?!.*(?:filebuf|fstream|basic_file|filesystem|thread)).*\bstd::.*
-      | opbook_dynamic_shared | opbook_[a-z]+_malloc.*""",
+      | opbook_check_callee | opbook_dynamic_shared | opbook_[a-z]+_malloc.*""",
     re.VERBOSE,
 )
 _HOOKS = re.compile(r"__(?:tsan|ubsan|wrap)_\w+|opbook::opbook_meter::note_.*")

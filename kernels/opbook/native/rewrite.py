@@ -74,7 +74,7 @@ def _zeros_among(arguments: str) -> tuple[str, str] | None:
     """The two ends of a lambda that passes each literal 0 as it is, so that it can be a null pointer."""
     text, depth, parts = arguments.strip(), 0, [""]
     for character in text:
-        depth += (character in "([") - (character in ")]")
+        depth += (character in "([{") - (character in ")]}")
         if not depth:
             break
         if depth == 1 and character == ",":

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from opbook.native import audit, inner_names
-from opbook.native.assembly import counting_multiplications
+from opbook.native.assembly import checking_callees, counting_multiplications
 from opbook.native.build import Compiler
 from opbook.native.cell import MAIN_FILE, Cell
 from opbook.native.diagnostics import GLUE_FILE
@@ -16,7 +16,7 @@ from opbook.native.hidden_loads import Unseen, unseen_in
 from opbook.native.preprocessed import Preprocessed
 
 HIDES_LOADS = "hides-loads"  # a file that is left in the folder of a unit whose loads cannot all be seen
-_COUNTS_MULTIPLICATIONS = sys.platform == "linux" and platform.machine() == "x86_64"
+_EDITS_ASSEMBLY = sys.platform == "linux" and platform.machine() == "x86_64"
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,10 @@ class Unit:
         # clang++ would have to read the prelude all over again.
         (self.folder / source).write_text(text.as_source() if self.compiler.is_clang else whole, encoding="utf-8")
         dump = [f"-fdump-tree-optimized-lineno-uid={name}.tree"] if self.is_answer else []
-        stage = "-S" if name.endswith(".s") else "-c"
-        arguments = [stage, *(["-x", "c++"] if self.compiler.is_clang else dump), source, "-o", name]
+        is_edited = self.is_answer and _EDITS_ASSEMBLY
+        first = (self.folder / name).with_suffix(".s") if is_edited else self.folder / name
+        stage = "-S" if first.suffix == ".s" else "-c"
+        arguments = [stage, *(["-x", "c++"] if self.compiler.is_clang else dump), source, "-o", first.name]
         self._run(*arguments)
         if (unseen := self._unseen(name)).copies:
             # Each struct is then copied by its constructor, which has hooks. It is not the default, because a
@@ -99,10 +101,12 @@ class Unit:
         if self.is_answer and (names := inner_names.in_doubt(text, self.header.folders)):
             plain = self.plain_assembly(inner_names.with_nothing_inlined(text), f"{name}.calls", ["-w"])
             inner_names.check_calls(self.cell, names, *plain)
-        built = self.folder / name
-        if self.is_answer and self.is_metered and _COUNTS_MULTIPLICATIONS:
-            built.write_text(counting_multiplications(built.read_text(encoding="utf-8")), encoding="utf-8")
-        return built
+        if is_edited:
+            assembly = checking_callees(first.read_text(encoding="utf-8"))
+            first.write_text(counting_multiplications(assembly) if self.is_metered else assembly, encoding="utf-8")
+        if first.name != name:
+            self.compiler.run(self.folder, "-c", first.name, "-o", name)
+        return self.folder / name
 
     def plain_assembly(self, body: str, name: str, flags: Sequence[str]) -> tuple[str, Path]:
         """Unoptimised assembly of preprocessed text with no prelude, and the folder that its file names start from."""

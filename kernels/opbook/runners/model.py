@@ -198,9 +198,7 @@ def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in
     return seen
 
 
-def _listener(
-    ops: Ops, weights: Mapping[str, Tensor], in_detail: bool
-) -> tuple[Any, Callable[[Call], None]]:
+def _listener(ops: Ops, weights: Mapping[str, Tensor], in_detail: bool) -> tuple[Any, Callable[[Call], None]]:
     """What has been seen so far, and the listener that adds to it."""
     names = {t.storage: name for name, t in reversed(list(weights.items())) if isinstance(t, Tensor)}
     seen: dict[str, Any] = {"calls": [], "rows": [], "download": None, "upload": None, "out": None, "full": False}

@@ -23,6 +23,7 @@ MOST_TRANSACTIONS = 1.5  # times the fewest
 TILES, BANKS, REGISTERS = "tiles", "no bank conflicts", "register blocks"
 LEAST_REUSE = {TILES: 12, BANKS: 12, REGISTERS: 48}
 MOST_SPLITS = 8
+_DEEP = "deep_and_aligned"
 MOST_CONFLICTS = 0.25  # for each request
 # The solutions' modelled times.
 COALESCING_US = 14.62
@@ -75,14 +76,21 @@ def matmul_cases(rng: Rng) -> Iterator[Case]:
             yield replace(MATMUL.case(f32, operands(rng, f32, *shape)), group=group)
         counted = {"counted": "banks" if group == BANKS else "loaded"}
         yield MATMUL.case(f32, operands(rng, f32, *sizes)).with_inputs(counted, group=group)
+        # Too deep to trace, and for a block to hold whole rows.
+        deep = operands(rng, f32, *sizes[:2], 64 * between(rng, 6, 8))
+        yield replace(MATMUL.case(f32, deep, frozenset([_DEEP])), group=group)
 
 
 def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
-    if "counted" not in case.inputs:
-        return
     x, weight = case.inputs["arguments"].values()
     # An atomic function loads too. Those that could add up the parts of a split sum are not counted.
-    loads = observed["loaded"] // 4 + max(observed["atomics"] - MOST_SPLITS * len(x) * len(weight), 0)
+    adding_up = MOST_SPLITS * len(x) * len(weight)
+    if "counted" in case.inputs:
+        loads = observed["loaded"] // 4 + max(observed["atomics"] - adding_up, 0)
+    elif _DEEP in case.traits:
+        loads = max(observed["bytes_loaded"] // 4 - adding_up, x.size + weight.size)
+    else:
+        return
     least = LEAST_REUSE[case.group]
     # Idle requests excuse no conflicts. A warp needs two operands for each product, and half as much again is spare.
     needed = 3 * x.size * len(weight) // 32
@@ -98,7 +106,7 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
             least=least,
         )
         yield Finding("wasted-work", message, causes=(cause,))
-    elif case.group == BANKS and (banks := observed["banks"])[1] > MOST_CONFLICTS * min(banks[0], needed):
+    elif (banks := observed["banks"]) and banks[1] > MOST_CONFLICTS * min(banks[0], needed):
         message = Message(
             "bank conflicts add {passes:,} passes to {requests:,} requests to shared memory",
             passes=banks[1],

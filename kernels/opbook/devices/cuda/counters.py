@@ -19,7 +19,7 @@ SECTOR, BANKS, WORD = 32, 32, 4
 
 # As the engine's trace.cpp writes it.
 _ACCESS = np.dtype(
-    [(name, "u4") for name in ("block", "phase", "place", "offset")]
+    [(name, "u4") for name in ("launch", "block", "phase", "place", "offset")]
     + [(name, "u2") for name in ("thread", "region")]
     + [(name, "u1") for name in ("bytes", "store", "shared", "atomic")]
 )
@@ -57,15 +57,18 @@ class Trace:
 
     def most_read(self, name: str, *other_inputs: str) -> tuple[int, int, int]:
         """By any one thread: the most bytes of that input, and of scratch and outputs; then the most places in shared
-        memory that others stored."""
+        memory that others stored. Launches run in turn, so the bytes of their busiest threads are added up."""
         keys = self.accesses["block"].astype(np.int64) << 11 | self.accesses["thread"]
         places = _ranks(self.accesses["region"].astype(np.int64) << 32 | self.accesses["offset"])
         threads, stores, shared = _ranks(keys), self.accesses["store"] == 1, self.accesses["shared"] == 1
-        touched = threads << 32 | places
+        touched, launches = threads << 32 | places, _ranks(self.accesses["launch"].astype(np.int64))
 
         def most_bytes(among: np.ndarray) -> int:
             _, first = np.unique(touched[among], return_index=True)
-            return int(np.bincount(threads[among][first], self.accesses["bytes"][among][first], minlength=1).max())
+            readers, most = threads[among][first], np.zeros(launches.max(initial=0) + 1)
+            totals = np.bincount(readers, self.accesses["bytes"][among][first])
+            np.maximum.at(most, launches[among][first], totals[readers])
+            return int(most.sum())
 
         of_the_array = np.isin(self.accesses["region"], self.named(name))
         only_stores = stores & (self.accesses["atomic"] == 0)

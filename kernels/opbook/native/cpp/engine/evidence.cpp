@@ -1,6 +1,5 @@
 // Evidence that a check's outputs are the device's work: what stored each byte, and what the host has read.
 #include <algorithm>
-#include <cstdio>
 #include <utility>
 
 #include "simulator.h"
@@ -20,7 +19,6 @@ bool keeping_downloads, faulty, wholly_faulty, keeping_operands, only_products;
 int on_trial;
 std::vector<float> operands;
 std::string downloads;
-char printing[2][BUFSIZ];  // for stdout and stderr, whose own buffers the host could read after a kernel has printed
 
 // Calls `visit` with each stretch of the range that lies in one region: its sources, its offset and its length.
 template <typename Visit> void each_part(const void* start, size_t count, Visit visit) {
@@ -76,7 +74,7 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
 void witness_end_of_launch() {
     if (host_reads_unseen) read_by_host += exposed, start_shared(), open_stacks(false);
     if (host_reads_unseen && wipe_chip) wipe_chip();
-    fflush(nullptr), memset(printing, 0, sizeof printing);
+    wipe_printing();
     exposed = 0;
     progress.in_turn.loaded += progress.busiest.loaded, progress.in_turn.filled += progress.busiest.filled;
     progress.busiest = {};
@@ -165,7 +163,6 @@ std::string evidence_of(Region& region) {
 void start_watching() {
     if (watching || !settings.checked) return;
     watching = true;
-    fflush(nullptr), setvbuf(stdout, printing[0], _IOLBF, BUFSIZ), setvbuf(stderr, printing[1], _IOLBF, BUFSIZ);
     open_device_memory(false);
 }
 

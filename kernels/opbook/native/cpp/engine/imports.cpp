@@ -8,13 +8,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdarg>
-#include <cstdio>
-
 namespace opbook {
 
 bool host_reads_unseen;
 void* (*device_version)(const std::string&);
+
+void refuse_import() { stop("compile", "it calls a function of the C or C++ library that only the host has"); }
 
 namespace {
 
@@ -23,8 +22,6 @@ struct Import {
     void* function;
 };
 std::vector<Import> host_imports;
-
-void refuse_import() { stop("compile", "it calls a function of the C or C++ library that only the host has"); }
 
 [[maybe_unused]] bool is_the_hosts(const char* name) {
     for (const char* start : {"_ZS", "_ZNS", "_ZNKS", "str", "mem", "bcmp", "realloc", "qsort", "srand"})
@@ -41,41 +38,17 @@ void refuse_import() { stop("compile", "it calls a function of the C or C++ libr
     for (const char* start : {"_Zn", "_Zd", "_ZT", "__cxa_", "_Unwind_", "__gxx_", "__tls_", "__stack_chk", "__errno"})
         if (!strncmp(name, start, strlen(start))) return true;  // only the compiler calls these: see audit.py
     for (const char* each : {"malloc", "calloc", "aligned_alloc", "posix_memalign", "free", "abort", "_exit", "rand",
-                             "time", "clock", "clock_gettime", "gettimeofday", "putchar", "putc", "fputc", "fwrite",
-                             "fflush", "perror", "stdout", "stderr", "ldexp", "ldexpf", "scalbn", "scalbnf", "abs",
-                             "labs", "llabs", "div", "ldiv", "lldiv", "copysign", "copysignf", "__libc_single_threaded"})
+                             "time", "clock", "clock_gettime", "gettimeofday", "stdout", "stderr", "ldexp", "ldexpf",
+                             "scalbn", "scalbnf", "abs", "labs", "llabs", "div", "ldiv", "lldiv", "copysign",
+                             "copysignf", "__libc_single_threaded"})
         if (!strcmp(name, each)) return true;
     return strstr(home.dli_fname, "libgcc_s") || strstr(name, "__throw_") || strstr(name, "ios_base");
 }
 
-// These print as the library's do, but do not say how much. That would tell of the memory that they have read.
-int quiet_vfprintf(FILE* file, const char* pattern, va_list arguments) {
-    for (const char* at = pattern; (at = strchr(at, '%')) && *++at; ++at)
-        if (*(at += strspn(at, "0123456789$#*+-.' ILZhjlqtz")) == 'n' || !*at) return 0;
-    return vfprintf(file, pattern, arguments), 0;
-}
-int quiet_vprintf(const char* pattern, va_list arguments) { return quiet_vfprintf(stdout, pattern, arguments); }
-int quiet_fprintf(FILE* file, const char* pattern, ...) {
-    va_list arguments;
-    va_start(arguments, pattern), quiet_vfprintf(file, pattern, arguments), va_end(arguments);
-    return 0;
-}
-int quiet_printf(const char* pattern, ...) {
-    va_list arguments;
-    va_start(arguments, pattern), quiet_vprintf(pattern, arguments), va_end(arguments);
-    return 0;
-}
-int quiet_fputs(const char* text, FILE* file) { return fputs(text, file), 0; }
-int quiet_puts(const char* text) { return puts(text), 0; }
-
-[[maybe_unused]] void* quiet_version(const std::string& name) {
-    return name == "printf"     ? (void*)quiet_printf
-           : name == "fprintf"  ? (void*)quiet_fprintf
-           : name == "vprintf"  ? (void*)quiet_vprintf
-           : name == "vfprintf" ? (void*)quiet_vfprintf
-           : name == "puts"     ? (void*)quiet_puts
-           : name == "fputs"    ? (void*)quiet_fputs
-                                : nullptr;
+// Whether a kernel may not call it. Those that are excepted do not return, or read only digits.
+[[maybe_unused]] bool is_refused(const char* name, void* address) {
+    const bool is_harmless = !strcmp(name, "exit") || !strcmp(name, "__assert_fail") || !strncmp(name, "nan", 3);
+    return is_the_hosts(name) || (!is_blind(name, address) && !is_harmless);
 }
 
 void redirect(void** slot, void* function) {
@@ -89,6 +62,7 @@ void redirect(void** slot, void* function) {
 }  // namespace
 
 void allow_host_imports(bool allowed) {
+    check_callees(!allowed);
     for (auto [slot, function] : host_imports) redirect(slot, allowed ? function : (void*)refuse_import);
 }
 
@@ -113,7 +87,7 @@ OPBOOK_ENTRY(opbook_find_imports) {
             if (symbol.st_shndx != SHN_UNDEF || !*name) continue;
             if (table == DT_JMPREL && quiet_version(name)) redirect(slot, quiet_version(name));
             if (table == DT_JMPREL && device_version && device_version(name)) redirect(slot, device_version(name));
-            if (table == DT_JMPREL && is_the_hosts(name)) host_imports.push_back({slot, *slot});
+            if (table == DT_JMPREL && is_refused(name, *slot)) host_imports.push_back({slot, *slot});
             host_reads_unseen |= !is_blind(name, *slot);
             hides_loads |= table == DT_RELA && is_the_hosts(name) && *name != '_';  // a kernel could call it
         }

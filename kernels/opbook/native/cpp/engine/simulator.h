@@ -257,6 +257,10 @@ void witness_operands(double a, double b, Computing by = vector_calls, bool is_a
 double with_any_fault(double result, double a, double b, bool is_arithmetic = true, Computing by = vector_calls);
 void try_matrix_operands(std::vector<float>& values);
 void allow_host_imports(bool allowed);
+void refuse_import();
+void check_callees(bool checking);
+void* quiet_version(const std::string& name);  // of a function that prints. Null for any other
+void wipe_printing();
 OPBOOK_ENTRY(opbook_start_trace);
 extern bool host_reads_unseen;  // the cell imports a function that copies or compares memory, and is not instrumented
 

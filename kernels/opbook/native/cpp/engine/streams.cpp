@@ -89,6 +89,8 @@ void wait_for(Moment moment) {
         running_work = {work.origin, moment.stream->number, std::move(work.clock), running_work.round};
         work.run();
         if (watching) open_device_memory(false);
+        // The destructor of a kernel's argument runs here. It must not add work that nothing would wait for.
+        host_thread.in_host_function = true, work.run = nullptr, host_thread.in_host_function = false;
     }
     call_on_host = std::max(call_on_host, moment.call);
 }

@@ -9,7 +9,7 @@ namespace {
 constexpr size_t MOST_ENTRIES = 3'000'000, MOST_LAUNCHES = 30'000;
 
 struct Entry {
-    uint32_t block, phase;  // the times at which the block, and its stretch between two barriers, began
+    uint32_t launch, block, phase;  // the times at which these began. A phase is the stretch between two barriers
     uint32_t place, offset;
     uint16_t thread, region;
     uint8_t bytes, store, shared, atomic;
@@ -38,7 +38,8 @@ void trace(Region& region, const void* at, size_t count, Access::Kind kind, cons
         stop("wasted-work",
              format("@too-many-accesses more than %zu accesses were made, which is too many to count", MOST_ENTRIES));
     for (size_t done = 0; done < count; done += 16)  // no instruction moves more
-        entries.push_back({progress.block_start, progress.barrier, uint32_t(uintptr_t(place) + done),
+        entries.push_back({progress.launch_start, progress.block_start, progress.barrier,
+                           uint32_t(uintptr_t(place) + done),
                            uint32_t(static_cast<const char*>(at) + done - region.base),
                            uint16_t(progress.thread->number), uint16_t(number),
                            uint8_t(count - done < 16 ? count - done : 16), kind != Access::read,
