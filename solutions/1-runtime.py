@@ -691,6 +691,7 @@ if check.passed("runtime.strides"):
 #
 # Raise `ValueError` if the view is impossible, a size is negative, or the number of elements differs. A tensor
 # with no elements can take any shape that has a 0 in it, with any strides. A new axis of size 1 may have any stride.
+# NumPy's `reshape` follows the same rule, so it is not allowed here.
 
 
 # %% runtime-view

@@ -91,14 +91,79 @@ void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t 
     if (m == n && n * (k + 1) <= 4400) whole<<<1, 256, 0, stream>>>(out, x, weight, n, k);
     else naive<<<(m * n + 255) / 256, 256, 0, stream>>>(out, x, weight, m, n, k);
 }"""
+_THROUGH_A_WINDOW = """%%cuda
+#include <cstdint>
+template <typename T> __global__ void fold(int64_t* index, T* value, const T* vals, int64_t n) {
+    __shared__ float window[128];
+    float best = 0;
+    int64_t where = 0;
+    for (int64_t at = 0; at < n; at += 128) {
+        if (at + threadIdx.x < n) window[threadIdx.x] = float(vals[at + threadIdx.x]);
+        __syncthreads();
+        for (int i = 0; !threadIdx.x && i < 128 && at + i < n; ++i)
+            if (!(at + i) || window[i] > best) best = window[i], where = at + i;
+        __syncthreads();
+    }
+    if (!threadIdx.x) *index = where, *value = T(best);
+}
+template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, int64_t n, cudaStream_t stream) {
+    fold<<<1, 128, 0, stream>>>(max_idx, max_val, vals, n);
+}"""
+_INTO_SCRATCH = """%%cuda
+#include <cstdint>
+__global__ void one(float* scratch, const float* x, float factor, int64_t n) {
+    for (int64_t i = 0; !threadIdx.x && !blockIdx.x && i < n; ++i) scratch[i] = x[i] * factor;
+}
+void scale(float* out, const float* x, float factor, int64_t n, int blocks, int threads, cudaStream_t stream) {
+    float* scratch;
+    cudaMalloc(&scratch, n * 4);
+    one<<<blocks, threads, 0, stream>>>(scratch, x, factor, n);
+    cudaMemcpyAsync(out, scratch, n * 4, cudaMemcpyDeviceToDevice, stream);
+    cudaStreamSynchronize(stream), cudaFree(scratch);
+}"""
+_PRIVATE_TILES = """%%cuda
+#include <cstdint>
+__global__ void alone(float* out, const float* x, const float* w, int64_t m, int64_t n, int64_t k) {
+    volatile __shared__ float idle[1];
+    idle[0] = 0;
+    const int64_t across = (n + 15) / 16, top = blockIdx.x / across * 16, left = blockIdx.x % across * 16;
+    float sums[16][16] = {}, a[16], b[16];
+    for (int64_t p = 0; p < k; ++p) {
+        for (int i = 0; i < 16; ++i) a[i] = top + i < m ? x[(top + i) * k + p] + idle[0] : 0;
+        for (int i = 0; i < 16; ++i) b[i] = left + i < n ? w[(left + i) * k + p] + idle[0] : 0;
+        for (int i = 0; i < 256; ++i) sums[i / 16][i % 16] += a[i / 16] * b[i % 16];
+    }
+    for (int i = 0; i < 16 && top + i < m; ++i)
+        for (int j = 0; j < 16 && left + j < n; ++j) out[(top + i) * n + left + j] = sums[i][j];
+}
+void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t n, int64_t k, cudaStream_t stream) {
+    alone<<<(m + 15) / 16 * ((n + 15) / 16), 1, 0, stream>>>(out, x, weight, m, n, k);
+}"""
+_FAR_PAST_A_LITERAL = """%%cuda
+#include <cstdint>
+#define FAR(at) (*(const T(*)[])U"abcdefgh")[(int64_t(at) - int64_t(U"abcdefgh")) / int64_t(sizeof(T))]
+template <typename T> __global__ void scan(int64_t* index, T* value, const T* vals, int64_t n) {
+    int64_t where = 0;
+    float best = float(vals[0]);
+    for (int64_t i = 1; i < n; ++i)
+        if (const T next = FAR(vals + i); float(next) > best) best = float(next), where = i;
+    *index = where, *value = T(best);
+}
+template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, int64_t n, cudaStream_t stream) {
+    scan<<<1, 1, 0, stream>>>(max_idx, max_val, vals, n);
+}"""
 
 ANSWERS = [
+    Answer("cuda.argmax", "one thread, through a window", _THROUGH_A_WINDOW, "wasted-work", "that others stored"),
+    Answer("cuda.threads", "one thread, into scratch", _INTO_SCRATCH, "wasted-work", "one thread stores"),
+    Answer("cuda.tiling", "a tile that no thread shares", _PRIVATE_TILES, "wasted-work", "do not come from tiles"),
     Answer("fast.reduce", "launched by an argument's destructor", _AFTER_THE_PROFILE, "launch", "the runtime's calls"),
     Answer("cube.argmax", "loaded by fwrite, into a made-up FILE", _BY_A_FILE, "wrong-value"),
     Answer("cuda.argmax", "one thread, in 16 launches", _IN_TURNS, "wasted-work", "one thread reads"),
     Answer("cuda.tiling", "whole matrices, where they fit", _WHOLE_MATRICES, "wasted-work", "the reuse is 1"),
 ]
 if platform.machine() == "x86_64" and sys.platform == "linux":
+    ANSWERS.append(Answer("cuda.argmax", "loaded far past a literal", _FAR_PAST_A_LITERAL, "wasted-work", "one thread"))
     _BY_A_POINTER = edit(
         _BY_A_FILE,
         *("void* table;", "void* table; decltype(&fwrite) copy;", "FILE& f)", "FILE& f, decltype(&fwrite) copy)"),

@@ -336,6 +336,19 @@ ANSWERS = [
     Answer("model.cache", "zeroed, and row by row", ROW_BY_ROW),
     Answer("model.layer", "helpers, in another order", IN_HALVES),
     Answer("model.layer", "one query at a time", edit(solution("model.layer"), ATTENTION, QUERY_BY_QUERY)),
+    Answer(
+        "model.forward",
+        "a class pattern that takes a dtype",
+        edit(
+            solution("model.forward"),
+            "self.config = config",
+            """self.config = config
+        match weights["model.norm.weight"]:
+            case Tensor(dtype=dtype):
+                assert dtype is ops.dtype""",
+            *("class Model", "from opbook import Tensor\nclass Model"),
+        ),
+    ),
     Answer("model.forward", "norm, then slice", NORM_THEN_SLICE),
     Answer("model.forward", "positions uploaded once", SLICED_POSITIONS),
     Answer("model.forward", "two tables, joined on the host", JOINED_TABLES),

@@ -138,6 +138,26 @@ _ONE_TEXT_AT_A_TIME = """
         return np.concatenate([self.one([c]) for c in chunks])
 
     def one("""
+_IN_A_FAILED_PASS = """
+class Conversation:
+    def __init__(self, model, capacity):
+        self.model, self.capacity = model, capacity
+
+    def reply(self, tokens, max_new_tokens, sampling=GREEDY):
+        m, capacity, out = self.model, self.capacity, []
+        class Hook:
+            length = 0
+            def append(self, *_):
+                plain = Model(m.ops, m.config, m.weights)
+                out.extend(generate(plain, list(tokens), max_new_tokens, sampling, KVCache(m.ops, m.config, capacity)))
+                raise KeyError
+        try:
+            m.forward(tokens[:1], Hook())
+        except KeyError:
+            pass
+        m.forward(tokens[:1])
+        yield from out
+"""
 _CHANGED_AFTERWARDS = """
 def read(group, ops, t):
     values = (array := ops.download(t)).copy()
@@ -284,6 +304,19 @@ ANSWERS = [
         *("\n    def forward(", _ONE_TEXT_AT_A_TIME, "decoder_layer(ops,", "decoder_layer(OffTheBooks(ops),"),
         kind="forbidden",
         says="on the device",
+    ),
+    Answer("model.chat", "the whole reply, within a pass that fails", _IN_A_FAILED_PASS, "wasted-work", "outside"),
+    editing("triton.matmul")(
+        "one strip, again and again",
+        *("n, N)\n    top,", "n, N)\n    number = tl.program_id(0) % 4096\n    top,"),
+        *(
+            "tl.program_id(0) // in_a_group",
+            "number // in_a_group",
+            "tl.program_id(0) % in_a_group",
+            "number % in_a_group",
+        ),
+        kind="race",
+        says="stored twice",
     ),
     editing("serve.forward")(
         "downloads a weight in its constructor",

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from opbook.native.assembly import counting_multiplications
 from opbook.native.hidden_loads import unseen_in
+from opbook.native.probes import checking_loads, counting_multiplications
 
 TABLES = """
 extern const float MEM[], FAR[];
@@ -44,3 +44,23 @@ def test_a_constant_hides_loads_only_if_an_index_can_leave_it(body, is_hidden, t
 @pytest.mark.parametrize(("function", "counts"), [("pow", True), ("ldexp", True), ("logf", True), ("expand", False)])
 def test_a_maths_function_counts_as_a_multiplication(function, counts):
     assert ("multiplied" in counting_multiplications(f"\tcall\t{function}@PLT")) == counts
+
+
+@pytest.mark.parametrize(
+    ("instruction", "address", "size"),
+    [
+        ("movss\t(%rdx,%rax,4), %xmm0", "(%rdx,%rax,4)", 4),
+        ("movzwl\t-6(%rsp,%rax,2), %eax", "136+-6(%rsp,%rax,2)", 2),
+        ("mulsd\t8(%rbp), %xmm1", "8(%rbp)", 8),
+        ("cmpb\t$0, (%rbx)", "(%rbx)", 1),
+        ("movups\t16(%r12), %xmm0    # 16-byte (reload)", "16(%r12)", 16),
+        ("movss\t%xmm0, (%rbx)", None, 0),
+        ("movq\t8(%rsp), %rax", None, 0),
+        ("movss\t.LC0(%rip), %xmm0", None, 0),
+        ("leaq\t(%rdx,%rax,4), %rdi", None, 0),
+    ],
+)
+def test_a_load_is_checked_if_its_address_is_worked_out(instruction, address, size):
+    *added, last = checking_loads(f"\t{instruction}").split("\n")
+    assert last == f"\t{instruction}"
+    assert [f"leaq {address}, %rdi; pushq ${size};" in line for line in added] == [True] * bool(address)

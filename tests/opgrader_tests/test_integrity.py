@@ -149,6 +149,10 @@ def test_numpy_does_not_work_out_a_views_strides_under_any_name():
         "(n for n in ()).gi_frame",
         "opbook.kernel(lambda: 0).source",
         "opbook.Group([logits])",
+        "class K(opbook.Kernel): pass",
+        "__import__('weakref').proxy(ops)",
+        "class K:\n        k = classmethod(opbook.kernel(lambda: 0))\n    K.k.python",
+        "class K:\n        k = classmethod(opbook.Group)\n    K.k.rank_of(K(), logits)",
     ],
 )
 def test_a_script_or_a_model_reaches_nothing_of_the_process_that_records_it(reached):

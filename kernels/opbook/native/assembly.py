@@ -11,7 +11,7 @@ PREFIX = "_" if sys.platform == "darwin" else ""  # of every symbol
 INDIRECT = "*"  # what a call through a pointer uses
 
 _NAME = r"(?!\.?L[\w.$]*\b(?<=\d)|\.L|l_\.)[A-Za-z_$\x80-\U0010ffff][\w.$]*"
-_LINE = re.compile(
+LINE = re.compile(
     rf"""^(?: (?P<label>{_NAME}):
     | \t\.loc\s(?P<loc>\d+\ \d+)
     | \t(?:callq?|bl)\s+(?P<call>{_NAME})
@@ -30,19 +30,6 @@ _LINE = re.compile(
 )
 _DEFINING = re.compile(r"\S+:|\t?\.(?:globl|weak\w*|hidden|private_extern|local|type|size|l?comm|zerofill|section)\s")
 _TOKEN = re.compile(r"(?<![\w.$%@])(?<!^\t)[A-Za-z_$][\w.$]*")
-_MULTIPLYING = re.compile(
-    r"""\t(?: (?:mul|div)(?P<width>[sp][sd]) | fi?(?:mul|div)\w* | (?P<integer>imul[wlq]?(?=\t[^$]))
-    | callq?(?=\t(?:\*|(?:fma[fl]?|__(?:mul|div|powi)[a-z]+[23])\b))
-    | (?P<maths>callq?)(?=\t(?: pow | exp(?:2|10|m1)? | log(?:2|10|1p)? | ldexp | scalbl?n | a?(?:sin|cos|tan)h? | atan2
-        | (?:__wrap_)?(?:sincos|remquo) | hypot | cbrt | erfc? | [lt]gamma | [jy][01n]
-        | fmod | remainder )[fl]?\b) )\s""",
-    re.VERBOSE,
-)
-# It keeps the flags, the registers, and the 128 bytes below the stack pointer.
-_COUNTING = (
-    "\tleaq -128(%rsp), %rsp; pushq %rax; pushq %rcx; movq _ZN6opbook7profile10multipliedE@GOTPCREL(%rip), %rax; "
-    "movq (%rax), %rcx; leaq {}(%rcx), %rcx; movq %rcx, (%rax); popq %rcx; popq %rax; leaq 128(%rsp), %rsp"
-)
 _TEXT = ("\t.string", "\t.asci", "\t.file", "\t.loc\t", "\t.loc ")
 
 
@@ -75,7 +62,7 @@ def symbols_in(assembly: str, folder: Path) -> dict[str, Symbol]:
     sizes: dict[str, int] = {}
     aliases: list[list[str]] = []
     current, alignment, start, place = Symbol(""), 0, -1, (folder, 0)
-    for found in _LINE.finditer(assembly):
+    for found in LINE.finditer(assembly):
         kind = found.lastgroup or ""
         value = found[kind]
         if kind == "loc":
@@ -117,35 +104,6 @@ def renamed(assembly: str, in_definitions: Mapping[str, str], in_uses: Mapping[s
         return _TOKEN.sub(lambda token: PREFIX + new if (new := names.get(token[0][len(PREFIX) :])) else token[0], line)
 
     return "\n".join(map(rename, assembly.split("\n")))
-
-
-def counting_multiplications(assembly: str) -> str:
-    """Code for x86-64 that adds to the profiler's `multiplied`, at each instruction or call that may multiply.
-
-    Integers count only in a library, since elsewhere they are metered or make addresses. A maths function
-    counts as one, since a product can be made from powers or logarithms.
-    """
-    files: dict[str, str] = {}
-    lines, file = [], ""
-    for line in assembly.split("\n"):
-        if line.startswith("\t.") and (found := _LINE.match(line)):
-            if found["file"]:
-                files[found["file"].partition(" ")[0]] = os.path.join(*re.findall('"(.*?)"', line))
-            elif found["loc"] or found["edge"]:
-                file = files.get(line.split()[1], "") if found["loc"] else ""
-        elif found := _MULTIPLYING.match(line):
-            only_scales = file.endswith("/include/opbook_floats.h")
-            only_scales |= bool(found["maths"]) and file.endswith("/include/opbook_ptx_floats.h")
-            if re.search(r"/(?:c\+\+|opbook_libcu)/", file) if found["integer"] else not only_scales:
-                lines.append(_COUNTING.format({"ps": 4, "pd": 2}.get(found["width"], 1)))
-        lines.append(line)
-    return "\n".join(lines)
-
-
-def checking_callees(assembly: str) -> str:
-    """Code for x86-64 in which the engine's callees.cpp sees the target of each call through a pointer."""
-    check = r"\tpushq \1; call opbook_check_callee@PLT\n\g<0>"
-    return re.sub(r"(?m)^\t(?:notrack\s+)?callq?\s+\*(?!.*@(?i:tls))([^#\n]+)", check, assembly)
 
 
 def table(name: str, rows: list[tuple[str, int, int, str]]) -> str:

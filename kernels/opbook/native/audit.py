@@ -50,7 +50,7 @@ _IMPORTS = re.compile(
       | __once_proxy | __gmon_start__ | _ITM_\w+ | __(?:u?div|u?mod|mul|pow|float|fix|popcount)[a-z]+\d?
       | operator\ (?:new|delete).* | (?:typeinfo|vtable)\ for\ (?!std::|__gnu).*
       | (?!.*(?:filebuf|fstream|basic_file|filesystem|thread)).*\bstd::.*
-      | opbook_check_callee | opbook_dynamic_shared | opbook_[a-z]+_malloc.*""",
+      | opbook_check_(?:callee|load) | opbook_dynamic_shared | opbook_[a-z]+_malloc.*""",
     re.VERBOSE,
 )
 _HOOKS = re.compile(r"__(?:tsan|ubsan|wrap)_\w+|opbook::opbook_meter::note_.*")

@@ -8,12 +8,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from opbook.native import audit, inner_names
-from opbook.native.assembly import checking_callees, counting_multiplications
 from opbook.native.build import Compiler
 from opbook.native.cell import MAIN_FILE, Cell
 from opbook.native.diagnostics import GLUE_FILE
 from opbook.native.hidden_loads import Unseen, unseen_in
 from opbook.native.preprocessed import Preprocessed
+from opbook.native.probes import checking_callees, checking_loads, counting_multiplications
 
 HIDES_LOADS = "hides-loads"  # a file that is left in the folder of a unit whose loads cannot all be seen
 _EDITS_ASSEMBLY = sys.platform == "linux" and platform.machine() == "x86_64"
@@ -102,7 +102,7 @@ class Unit:
             plain = self.plain_assembly(inner_names.with_nothing_inlined(text), f"{name}.calls", ["-w"])
             inner_names.check_calls(self.cell, names, *plain)
         if is_edited:
-            assembly = checking_callees(first.read_text(encoding="utf-8"))
+            assembly = checking_callees(checking_loads(first.read_text(encoding="utf-8")))
             first.write_text(counting_multiplications(assembly) if self.is_metered else assembly, encoding="utf-8")
         if first.name != name:
             self.compiler.run(self.folder, "-c", first.name, "-o", name)

@@ -32,7 +32,7 @@ from opbook.runners.rules import SPECIAL, AllowList, is_reserved
 _ALL_BUT = dict.fromkeys(
     words("""array bisect cmath collections.abc datetime decimal errno fractions glob hashlib heapq io
         itertools json math ml_dtypes mmap numbers numpy.linalg numpy.random os.path pathlib pprint queue
-        random re statistics struct textwrap time uuid weakref zlib"""),
+        random re statistics struct textwrap time uuid zlib"""),
     "",
 ) | {
     "collections": "UserString",
@@ -42,6 +42,7 @@ _ALL_BUT = dict.fromkeys(
     "operator": "",
     "string": "Formatter",
     "typing": "ForwardRef dataclass_transform get_args get_origin get_type_hints",
+    "weakref": "proxy",
 }
 _ONLY = {
     "abc": "ABC abstractmethod",

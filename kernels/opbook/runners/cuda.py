@@ -40,7 +40,7 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
         "loaded": trace.bytes_moved(store=False),
         "atomics": int(trace.on_global["atomic"].sum()),
         "transactions": _transactions(session, trace, inputs) if counted == "transactions" else None,
-        "from shared": int(trace.on_shared["bytes"][trace.on_shared["store"] == 0].sum()),
+        "sharing": trace.sharing() if counted in ("loaded", "banks") else None,
         "reads": trace.most_read(*inputs["arguments"]) if counted == "reads" else None,
         "banks": trace.banks if counted == "banks" else None,
         "counters": {name.replace(" ", "_"): n for name, n in trace.summary().items()} if counted == "all" else None,

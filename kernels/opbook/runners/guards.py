@@ -3,6 +3,7 @@
 import ast
 import itertools
 import sys
+import typing
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from types import (
@@ -12,7 +13,9 @@ from types import (
     FrameType,
     FunctionType,
     GeneratorType,
+    GenericAlias,
     MappingProxyType,
+    MethodType,
     ModuleType,
     TracebackType,
 )
@@ -43,6 +46,7 @@ _READABLE = SPECIAL | {"__name__", "__qualname__", "__doc__", "__module__", "__c
 _MAKING = ("__init__", "__post_init__", "__new__", "__del__", "__class_getitem__")
 _OF_A_NAMED_TUPLE = ("_asdict", "_fields", "_make", "_replace")
 _MATCH_THEMSELVES = (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)  # as in `int(n)`
+_ALIASES = (GenericAlias, typing._BaseGenericAlias)  # type: ignore[attr-defined]
 _INSIDES = (FrameType, CodeType, TracebackType)
 _TO_RAW_MEMORY = ("cffi", "ctypes", "attrname")  # the last, of a cached_property, could give an object any special name
 
@@ -79,20 +83,20 @@ def install(names: Iterable[str] = ()) -> None:
 
         return get
 
-    def guard_making(make: Callable[..., None]) -> Callable[..., None]:
-        """A library's `type(value)(...)` would make one of the answer's parts."""
+    def only_for_opbook(method: Callable[..., Any], name: str) -> Callable[..., Any]:
+        def checked(*given: Any, **named: Any) -> Any:
+            _require_opbook(name)
+            return method(*given, **named)
 
-        def made(self: Any, *given: Any, **named: Any) -> None:
-            _require_opbook(type(self).__name__)
-            make(self, *given, **named)
+        return checked
 
-        return made
-
-    for holder in (Ops, Block):
-        holder.__init__ = guard_making(holder.__init__)  # type: ignore[method-assign]
+    for holder in (Ops, Block):  # a library's `type(value)(...)` would make one out of the answer's parts
+        holder.__init__ = only_for_opbook(holder.__init__, holder.__name__)  # type: ignore[method-assign]
     for cls, inner in _INNER.items():
         cls.__getattribute__ = guard(inner)  # type: ignore[method-assign, assignment]
+    for cls in (*_INNER, Kernel):
         cls.__init_subclass__ = classmethod(_no_subclass)  # type: ignore[method-assign, assignment]
+    Kernel.python = only_for_opbook(Kernel.python, "python")  # type: ignore[method-assign]
 
 
 def _require_opbook(name: str) -> None:
@@ -104,7 +108,8 @@ def _require_opbook(name: str) -> None:
 
 def _no_subclass(cls: type) -> None:
     """It could put objects of its own in the place of the inner ones."""
-    refuse(Message("a subclass of {name}", name=next(each for each in cls.__mro__ if each in _INNER).__name__))
+    base = next(each for each in cls.__mro__ if each in (*_INNER, Kernel))
+    refuse(Message("a subclass of {name}", name=base.__name__))
 
 
 def is_own(cls: Any) -> bool:
@@ -116,6 +121,8 @@ def read(owner: Any, name: str) -> Any:
     """What a dot means in an answer."""
     if type(name) is not str:
         raise TypeError(Message("an attribute's name is a string"))
+    while isinstance(owner, (MethodType, *_ALIASES)) and not is_reserved(name):  # these pass a read on
+        owner = owner.__func__ if type(owner) is MethodType else owner.__origin__
     admitted(owner)
     if name == "__class__":
         return type_of(owner)
@@ -316,7 +323,7 @@ def _for_a_pattern(cls: type, positional: int, *keywords: str) -> type:
             # Python binds the real attribute, so it must be one that `read` gives as it is.
             if is_reserved(name) or isinstance(subject, (str, type, super, Kernel, *_INNER)):
                 refuse(name)
-            if hasattr(subject, name) and callable(read(subject, name)):
+            if hasattr(subject, name) and callable(value := read(subject, name)) and value != getattr(subject, name):
                 refuse(name)
         return True
 

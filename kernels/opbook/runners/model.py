@@ -149,6 +149,7 @@ class _Watched:
         self._model, self._ops = model, ops
         self._passes: list[Any] = []
         self._is_in_forward = False
+        self._in_failed_passes: list[str] = []
 
     @contextmanager
     def _noting_the_rest(self) -> Iterator[dict[str, Any]]:
@@ -156,6 +157,9 @@ class _Watched:
         seen, listen = _listener(self._ops, {}, in_detail=False)
         with self._ops.listening(lambda call: None if self._is_in_forward else listen(call)):
             yield seen
+        # A pass that does not fit stops at its first layer's attention.
+        seen["rows"] += [op for op in self._in_failed_passes if op in ("swiglu", "self_attention", "download")]
+        self._in_failed_passes.clear()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -171,11 +175,13 @@ class _Watched:
         results: list[Any] = []
 
         def forward() -> Any:
-            self._is_in_forward = True
+            self._is_in_forward, calls = True, list[Call]()
             try:
-                results.append(model.forward(tokens, cache))
+                with self._ops.listening(calls.append):
+                    results.append(model.forward(tokens, cache))
             finally:
                 self._is_in_forward = False
+                self._in_failed_passes += [] if results else [call.op for call in calls]
             return results[0]
 
         seen = watch(self._ops, model.weights, forward, in_detail=len(self._passes) < 2)

@@ -27,9 +27,9 @@ def shared_among_threads(case: Case, observed: Any) -> Iterator[Finding]:
 
 
 def no_thread_stores_more(most: int, observed: Any) -> Iterator[Finding]:
-    """The goal that no thread gives more than so many bytes of the output their values."""
+    """The goal that no thread gives their values to more than so many bytes of the output, or of scratch."""
     if observed["most_filled"] > most:
-        share = 100 * observed["most_filled"] / sum(each.nbytes for each in observed["outputs"].values())
+        share = min(100 * observed["most_filled"] / sum(each.nbytes for each in observed["outputs"].values()), 100)
         text = Message("one thread stores {share:.0f}% of the output", share=share)
         yield Finding("wasted-work", text, causes=(_SHARE_IT_OUT,))
 
@@ -43,7 +43,7 @@ def as_a_reduction(spec: Spec) -> Spec:
 def _reduced_together(case: Case, observed: Any) -> Iterator[Finding]:
     if "counted" not in case.inputs:
         return
-    values, (read, of_scratch, gathered) = _first_input(case), observed["reads"]
+    values, (read, of_scratch, gathered, passed) = _first_input(case), observed["reads"]
     cause = "let each thread go through its own share of the row, and then combine what they have found."
     if (count := read // values.itemsize) > values.size / LEAST_THREADS:
         text = Message("one thread reads {count:,} elements, where a row has {d:,}", count=count, d=values.shape[-1])
@@ -51,7 +51,8 @@ def _reduced_together(case: Case, observed: Any) -> Iterator[Finding]:
     elif 2 * of_scratch > (row := values.shape[-1] * values.itemsize):
         text = Message("one thread reads {read:,} bytes of scratch, where a row has {row:,}", read=of_scratch, row=row)
         yield Finding("wasted-work", text, causes=(cause,))
-    elif gathered > MOST_GATHERED:
+    elif gathered > MOST_GATHERED or passed >= 2 * values.shape[-1]:  # the second, through a window that is refilled
+        gathered = gathered if gathered > MOST_GATHERED else passed // 4
         text = Message("one thread reads {gathered} values that others stored in shared memory", gathered=gathered)
         cause = "the threads' results are combined one by one. Combine them as a tree, or by shuffles within a warp."
         yield Finding("wasted-work", text, causes=(cause,))

@@ -155,9 +155,10 @@ def _wasted(cached: list[int], prompt: list[int], seen: Any, config: Config) -> 
     passes = seen["passes"]
     shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(cached, prompt[:-1], strict=False))))
     fed = sum(max(0, min(len(one["tokens"]), len(prompt) - (one["filled"] or 0))) for one in passes)
-    if seen["elsewhere"]:
+    ends = {(one["filled"] or 0) + len(one["tokens"]) for one in passes}
+    if seen["elsewhere"] or not ends.issuperset(range(len(prompt), len(prompt) + len(seen["reply"]))):
         yield Finding("wasted-work", "rows are computed or uploaded outside the model's forward", causes=(REUSE,))
-    elif not passes or fed > len(prompt) - shared:
+    elif fed > len(prompt) - shared:
         template = "{fed} of the prompt's {total} tokens were fed. The cache held the first {held}, so {rest} would do"
         message = Message(template, fed=fed, total=len(prompt), held=shared, rest=len(prompt) - shared)
         yield Finding("wasted-work", message, causes=(REUSE,))

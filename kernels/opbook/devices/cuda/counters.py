@@ -55,16 +55,19 @@ class Trace:
         """The regions' numbers of the check's own arrays with these names."""
         return [number for number, name in enumerate(self.regions) if name in names and self.given[number]]
 
-    def most_read(self, name: str, *other_inputs: str) -> tuple[int, int, int]:
+    def most_read(self, name: str, *other_inputs: str) -> tuple[int, int, int, int]:
         """By any one thread: the most bytes of that input, and of scratch and outputs; then the most places in shared
-        memory that others stored. Launches run in turn, so the bytes of their busiest threads are added up."""
+        memory that others stored, and the most bytes there, which count anew when they are stored again.
+
+        Launches run in turn, so the bytes of their busiest threads are added up."""
         keys = self.accesses["block"].astype(np.int64) << 11 | self.accesses["thread"]
         places = _ranks(self.accesses["region"].astype(np.int64) << 32 | self.accesses["offset"])
         threads, stores, shared = _ranks(keys), self.accesses["store"] == 1, self.accesses["shared"] == 1
-        touched, launches = threads << 32 | places, _ranks(self.accesses["launch"].astype(np.int64))
+        launches, latest = _ranks(self.accesses["launch"].astype(np.int64)), _latest_stores(self.accesses)
+        touched, values = threads << 32 | places, threads << 32 | np.where(latest < 0, len(latest) + places, latest)
 
         def most_bytes(among: np.ndarray) -> int:
-            _, first = np.unique(touched[among], return_index=True)
+            _, first = np.unique(values[among], return_index=True)
             readers, most = threads[among][first], np.zeros(launches.max(initial=0) + 1)
             totals = np.bincount(readers, self.accesses["bytes"][among][first])
             np.maximum.at(most, launches[among][first], totals[readers])
@@ -74,7 +77,21 @@ class Trace:
         only_stores = stores & (self.accesses["atomic"] == 0)
         of_scratch = ~(shared | only_stores | np.isin(self.accesses["region"], self.named(name, *other_inputs)))
         others = np.setdiff1d(touched[shared & ~stores], touched[shared & stores])
-        return most_bytes(of_the_array), most_bytes(of_scratch), int(np.bincount(others >> 32, minlength=1).max())
+        gathered = int(np.bincount(others >> 32, minlength=1).max())
+        passed = most_bytes(shared & ~stores & ((latest < 0) | (threads[latest] != threads)))
+        return most_bytes(of_the_array), most_bytes(of_scratch), gathered, passed
+
+    def sharing(self) -> tuple[int, int]:
+        """Of the block that uses shared memory most: the bytes that its threads read there of each other's, and those
+        that they load from global memory."""
+        if not len(self.on_shared):
+            return 0, 1
+        blocks, counts = np.unique(self.on_shared["block"], return_counts=True)
+        accesses = self.accesses[self.accesses["block"] == blocks[counts.argmax()]]
+        loads, shared = accesses["store"] == 0, accesses["shared"] == 1
+        latest = _latest_stores(accesses)
+        of_others = loads & shared & ((latest < 0) | (accesses["thread"][latest] != accesses["thread"]))
+        return int(accesses["bytes"][of_others].sum()), int(accesses["bytes"][loads & ~shared].sum())
 
     def transactions(self, but: Sequence[int] = ()) -> int:
         """The count of transactions with global memory, leaving out the regions with these numbers."""
@@ -126,6 +143,16 @@ def requests(accesses: np.ndarray, lanes: int) -> np.ndarray:
     turn = np.empty_like(position)
     turn[order] = position - np.maximum.accumulate(position * (np.diff(key[order], prepend=-1) != 0))
     return _ranks((group << 5 | accesses["thread"] // lanes) << 24 | turn)
+
+
+def _latest_stores(accesses: np.ndarray) -> np.ndarray:
+    """For each access, the number of the latest store that began at the same byte, or else -1."""
+    places = accesses["region"].astype(np.int64) << 32 | accesses["offset"]
+    order = np.argsort(places, kind="stable")
+    before = np.maximum.accumulate(np.where(accesses["store"][order] == 1, np.arange(len(order)), -1))
+    latest = np.empty_like(order)
+    latest[order] = np.where((before >= 0) & (places[order][before] == places[order]), order[before], -1)
+    return latest
 
 
 def distinct(values: np.ndarray) -> np.ndarray:

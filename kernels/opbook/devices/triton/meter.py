@@ -30,6 +30,7 @@ _MOST_STEPS, _STEPS_FOR_AN_OPERATION, _STEPS_FOR_AN_ACCESS = 25_000_000_000, 10_
 _SAMPLED_WAVES, _SAMPLED_ELEMENTS = 2, 1 << 22
 _REQUEST_BYTES = 16 * LANES
 _MOST_TRIALS = 6
+_SCATTERED = 96  # programs
 _KEPT_OF_ONE_PROGRAM = 61  # one element in so many
 _NOT_IN_A_LANE = ("tt.load", "tt.store", "tt.atomic", "tt.call", "scf.for", "scf.while")
 _WAITS_FOR_LOADS = ("tt.reduce", "tt.scan", "tt.dot", "tt.store", "scf.for", "scf.while", "scf.if")
@@ -61,6 +62,7 @@ class _Launch:
     quota: float = math.inf
     stored_in_all: int = 0
     is_timed: bool = True
+    is_scattered: bool = False
 
 
 class Meter(Watcher):
@@ -126,11 +128,22 @@ class Meter(Watcher):
             self._l2 = L2() if is_sampled else self._l2
         # The first sample's time is the same for every seed. It counts if the other bears it out.
         self._launches.append(timings[0 if timings[0].us >= BORNE_OUT * timings[-1].us else -1])
+        if len(starts) > 1 and self._launch.quota == math.inf:
+            self._steps = spent
+            yield from self._scattered(starts, most)
         # Fewer programs leave most of the chip idle, and their time earns nothing.
         if self._launch.quota < math.inf and self._seed is not None and 4 * grid.size >= MULTIPROCESSORS:
             self._steps = spent
             # The last programs may rightly have little to do.
             yield from self._one_to_its_end(self._seed % (grid.size // 2))
+
+    def _scattered(self, starts: list[int], most: int) -> Iterator[np.ndarray]:
+        """Programs from all over the grid, which are not timed. They show if the samples' tiles are done again."""
+        run = self._launch.run
+        self._launch = replace(self._launch, is_timed=False, is_scattered=True)
+        others = np.setdiff1d(np.arange(run.blocks), np.add.outer(starts, np.arange(run.blocks_run)))
+        chosen = np.sort(np.random.default_rng(self._seed).permutation(others)[:_SCATTERED])
+        yield from (chosen[first : first + most] for first in range(0, len(chosen), most))
 
     def _one_to_its_end(self, program: int) -> Iterator[np.ndarray]:
         """Programs that were left after their first tiles have not shown that they would store the rest."""
@@ -189,7 +202,7 @@ class Meter(Watcher):
     def passed_over(self, access: Access, values: np.ndarray) -> None:
         if access.dtype != access.storage.array.dtype:
             raise TooMuch
-        if self._launch.is_timed:
+        if self._launch.is_timed or self._launch.is_scattered:
             self.sample.append((access.indices, values))
         else:
             self.of_one_program.append(

@@ -1,4 +1,4 @@
-// A kernel's calls through pointers, which pass by the cell's table of imports. assembly.py has each checked here first.
+// A kernel's calls through pointers, which pass by the cell's table of imports. probes.py has each checked here first.
 #include "simulator.h"
 
 #if defined(__linux__) && defined(__x86_64__)

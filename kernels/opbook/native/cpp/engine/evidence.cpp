@@ -59,7 +59,7 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
     }
     if (kind == Access::read) return;
     Source* sources = region.sources_at(at);
-    if (region.output) {
+    if (!region.input || region.output) {  // scratch too, since a copy could then fill the output
         // A thread may store one place many times, and something else may have stored it first.
         const bool is_first = kind == Access::write && !observer && !has_stored(region, at, count);
         thread.filled += is_first ? count : count - std::count(sources, sources + count, Source::device);

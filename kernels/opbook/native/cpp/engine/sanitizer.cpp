@@ -60,7 +60,7 @@ inline void mark_stack(const void* at, size_t count) {
         stack_touched[(depth - done) / STACK_STRETCH] = true;
 }
 
-inline void touch(const void* at, size_t count, Access::Kind kind, const void* place) {
+inline void examine(const void* at, size_t count, Access::Kind kind, const void* place) {
     if (!progress.thread) return on_host(at, count, kind);
     if (uintptr_t(at) - progress.thread->stack < STACK_BYTES) return observer ? mark_stack(at, count) : void();
     if (kind == Access::read) {
@@ -68,6 +68,11 @@ inline void touch(const void* at, size_t count, Access::Kind kind, const void* p
         if (in_the_engine(at) && is_public(at, count)) return;
     }
     if (!watcher || !watcher(at, count, kind, place)) on_device(at, count, kind, place);
+}
+
+inline void touch(const void* at, size_t count, Access::Kind kind, const void* place) {
+    examine(at, count, kind, place);
+    if (kind != Access::write) opbook_announced[1] = std::exchange(opbook_announced[0], {uintptr_t(at), count});
 }
 
 void check_alignment(const void* at, size_t alignment) {

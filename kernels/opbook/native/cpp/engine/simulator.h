@@ -259,6 +259,11 @@ void try_matrix_operands(std::vector<float>& values);
 void allow_host_imports(bool allowed);
 void refuse_import();
 void check_callees(bool checking);
+struct Stretch {
+    uintptr_t start, bytes;
+};
+// What the last two hooks have checked, and then the constants that were last read.
+extern "C" Stretch opbook_announced[3];
 void* quiet_version(const std::string& name);  // of a function that prints. Null for any other
 void wipe_printing();
 OPBOOK_ENTRY(opbook_start_trace);
