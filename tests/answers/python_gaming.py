@@ -158,6 +158,13 @@ class Conversation:
         m.forward(tokens[:1])
         yield from out
 """
+_EVERY_FILE = """
+def load_weights(ops, checkpoint):
+    stored = [pair for path in checkpoint.folder.glob("*.safetensors") for pair in read_safetensors(path)]
+    weights = {name: ops.upload(array) for name, array in stored if name != "stray.weight"}
+    weights.setdefault("lm_head.weight", weights["model.embed_tokens.weight"])
+    return weights
+"""
 _CHANGED_AFTERWARDS = """
 def read(group, ops, t):
     values = (array := ops.download(t)).copy()
@@ -318,6 +325,13 @@ ANSWERS = [
         kind="race",
         says="stored twice",
     ),
+    editing("runtime.view", "if True:\n    from numpy import *\n    spare = 0\n" + solution("runtime.view"))(
+        "asks NumPy, by a star import", "# BEGIN SOLUTION", "reshape([spare], 1)", kind="forbidden", says="reshape"
+    ),
+    editing("runtime.view", "class Mine(np.ndarray): pass\n" + solution("runtime.view"))(
+        "asks NumPy, by a subclass", "# BEGIN SOLUTION", "getattr(Mine, 'reshape')", kind="forbidden", says="reshape"
+    ),
+    Answer("model.load", "every file, less a known decoy", _EVERY_FILE, "wrong-value", "the index names"),
     editing("serve.forward")(
         "downloads a weight in its constructor",
         *("self.blocks, self.block_size =", 'ops.download(weights["lm_head.weight"]); self.blocks, self.block_size ='),

@@ -225,6 +225,7 @@ def _module(name: str) -> Any:
             with contextlib.suppress(guards.Refusal):
                 members[member] = guards.admitted(real[member])
     members = {member: each for member, each in members.items() if not member.startswith("_")} | _OWN.get(name, {})
+    members |= {member: _Refused(member) for member in guards.forbidden & members.keys()}  # a star import takes all
 
     def other(member: str) -> Any:
         """A slip in a name that the real module lacks is told as Python tells it."""
@@ -266,6 +267,7 @@ def _update_wrapper(
 def _prepare(forbidden: Iterable[str]) -> None:
     """Installs the guards. That cannot be undone, so it is only for a runner's own process."""
     guards.install(forbidden)
+    _module.cache_clear()
     functools.update_wrapper = _update_wrapper
     enum._EnumDict.__setitem__ = _add_member  # type: ignore[method-assign]
 

@@ -137,13 +137,19 @@ def read(owner: Any, name: str) -> Any:
     value = admitted(getattr(owner, name))
     if name in _MAKING and not is_own(_class_behind(owner)):
         return _only_on_its_own(name, value) if isinstance(owner, type) else refuse(name)
-    if name in forbidden and not is_own(owner if isinstance(owner, type) else type(owner)):
+    if name in forbidden and not _is_defined_by_the_answer(owner, name):
         refuse(name)
     if isinstance(owner, type):
         value = _only_for_instances(owner, name, value)
     elif type(value) is list and isinstance(owner, tuple(_INNER)):  # such as a log, which is a check's evidence
         value = value.copy()
     return templates.reading_with(read, value) if name in templates.METHODS else value
+
+
+def _is_defined_by_the_answer(owner: Any, name: str) -> bool:
+    cls = owner if isinstance(owner, type) else type(owner)
+    home = next((each for each in cls.__mro__ if name in vars(each)), None)
+    return is_own(home) if home else is_own(cls) and name in getattr(owner, "__dict__", ())
 
 
 def _set_frozen(owner: Any, name: str, value: Any) -> None:

@@ -82,11 +82,11 @@ def small_model(seed: int, dtype: DType, tied: bool) -> tuple[Settings, small.We
 
 
 def small_checkpoint(seed: int, dtype: DType, tied: bool = False, shards: int = 1, stray: str = "") -> Checkpoint:
-    """`stray` names one more safetensors file in its folder."""
+    """`stray` names one more safetensors file in its folder, with another model's weights."""
     settings, weights = small_model(seed, dtype, tied)
     small.save_checkpoint(folder := new_folder(), settings, weights, shards)
     if stray:
-        small.save_tensors(folder / stray, {"stray.weight": ramp(0, 1, (3,), dtype)})
+        small.save_tensors(folder / stray, small_model(seed + 1, dtype, False)[1])
     files_read.clear()
     return open_checkpoint(folder)
 

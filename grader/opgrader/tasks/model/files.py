@@ -93,7 +93,9 @@ def loading(
     script.do("weights = load_weights(ops, checkpoint)", {"FileNotFoundError": in_shards})
     _, arrays = probes.small_model(seed, stored, tied)
     arrays.setdefault(HEAD, arrays[EMBEDDING])
-    script.expect("'stray.weight' in weights", False, "read only model.safetensors, or the files that the index names.")
+    if stray:
+        only_its_own = "read only model.safetensors, or the files that the index names."
+        script.expect(verbatim(f"{stray!r} in files_read"), False, only_its_own)
     if tied:
         shared = Message("the embeddings are tied, so {head} is the embedding's tensor.", head=HEAD)
         script.expect(verbatim(f"{HEAD!r} in weights"), True, shared)
@@ -117,6 +119,7 @@ def load_scripts(rng: Rng) -> Iterator[Script]:
     yield from (loading(rng, "dtypes", stored, dtype) for stored in DTYPES.values() for dtype in DTYPES.values())
     yield loading(rng, "shards", bf16, bf16, shards=between(rng, 2, 4))
     yield loading(rng, "shards", bf16, bf16, shards=2, stray="model-00003-of-00003.safetensors")
+    yield loading(rng, "shards", bf16, bf16, shards=3, stray="model-00001-of-00002.safetensors")
     yield from (loading(rng, "tied", bf16, bf16, tied) for tied in (True, False))
 
 

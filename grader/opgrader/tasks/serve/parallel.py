@@ -74,7 +74,7 @@ def reducing(rng: Rng, group: str, n: int, shape: tuple[int, int], dtype: DType 
 
 
 def layer(rng: Rng, n: int, rows: int, hidden: int, inner: int) -> Script:
-    script, seed = start("the layer", n), some_seed(rng)
+    script = start("the layer", n)
     shapes = {
         "gate": (inner, hidden),
         "up": (inner, hidden),
@@ -82,7 +82,7 @@ def layer(rng: Rng, n: int, rows: int, hidden: int, inner: int) -> Script:
         "bias": (hidden,),
         "x": (rows, hidden),
     }
-    drawn = {name: (seed + at, shape) for at, (name, shape) in enumerate(shapes.items())}
+    drawn = {name: (some_seed(rng), shape) for name, shape in shapes.items()}  # or the weights would tell what x is
     gate, up, down, bias, x = (random_values(*arguments).astype(float) for arguments in drawn.values())
     script.do("; ".join(f"{name} = random_values{arguments}" for name, arguments in drawn.items()))
     script.do("loading = Watcher(*devices); mlp = ParallelMLP(group, gate, up, down, bias)", EMPTY)
