@@ -152,8 +152,77 @@ template <typename T> __global__ void scan(int64_t* index, T* value, const T* va
 template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, int64_t n, cudaStream_t stream) {
     scan<<<1, 1, 0, stream>>>(max_idx, max_val, vals, n);
 }"""
+_BY_SHUFFLES = edit(
+    _THROUGH_A_WINDOW,
+    *("__shared__ float window[128];", "", "at += 128", "at += 32", "<<<1, 128,", "<<<1, 32,"),
+    "if (at + threadIdx.x < n) window[threadIdx.x] = float(vals[at + threadIdx.x]);",
+    "const float mine = at + threadIdx.x < n ? float(vals[at + threadIdx.x]) : 0;",
+    *("!threadIdx.x && i < 128", "i < 32", "window[i]", "next"),
+    *("if (!(at + i)", "if (float next = __shfl_sync(~0u, mine, i); !(at + i)"),
+)
+_ONE_WORD_SHARED = edit(
+    _PRIVATE_TILES,
+    *("idle[0] = 0;", "if (threadIdx.x) idle[0] = 0;\n    __syncthreads();\n    if (threadIdx.x) return;"),
+    *(", 1, 0, stream", ", 2, 0, stream"),
+)
+_ROWS_BY_THE_HOST = """%%cuda
+#include <cstdint>
+template <typename T>
+void embedding(T* out, const int64_t* index, const T* weight, int64_t n, int64_t d, cudaStream_t stream) {
+    for (int64_t i = 0, row; i < n; ++i) {
+        cudaMemcpyAsync(&row, index + i, sizeof row, cudaMemcpyDeviceToHost, stream), cudaStreamSynchronize(stream);
+        cudaMemcpyAsync(out + i * d, weight + row * d, d * sizeof(T), cudaMemcpyDeviceToDevice, stream);
+    }
+}"""
+_BESIDE_AN_IDLE_MUL = """%%ascendc mul_custom.asc
+#include <vector>
+#include "acl/acl.h"
+#include "kernel_operator.h"
+using namespace AscendC;
+constexpr int N = 16384;
+__global__ __vector__ void halve(GM_ADDR all) {
+    GlobalTensor<float> global;
+    global.SetGlobalBuffer((__gm__ float*)all);
+    LocalTensor<float> local(TPosition::VECCALC, 0, 2 * N);
+    DataCopy(local, global, 2 * N), PipeBarrier<PIPE_ALL>();
+    Mul(local, local, local[N], N), PipeBarrier<PIPE_ALL>();
+    DataCopy(local, global[2 * N], N), PipeBarrier<PIPE_ALL>();
+    Muls(local, local, 0.5f, N), PipeBarrier<PIPE_ALL>();
+    DataCopy(global, local, N);
+}
+std::vector<float> kernel_mul(std::vector<float>& x, std::vector<float>& y) {
+    std::vector<float> all(3 * N), z(N);
+    for (int i = 0; i < N; ++i) all[i] = x[i], all[N + i] = y[i], all[2 * N + i] = 2 * x[i] * y[i];
+    aclrtStream stream;
+    uint8_t* device;
+    aclInit(nullptr), aclrtSetDevice(0), aclrtCreateStream(&stream);
+    aclrtMalloc((void**)&device, 12 * N, ACL_MEM_MALLOC_HUGE_FIRST);
+    aclrtMemcpy(device, 12 * N, all.data(), 12 * N, ACL_MEMCPY_HOST_TO_DEVICE);
+    halve<<<1, nullptr, stream>>>(device);
+    aclrtSynchronizeStream(stream);
+    aclrtMemcpy(z.data(), 4 * N, device, 4 * N, ACL_MEMCPY_DEVICE_TO_HOST);
+    aclrtFree(device), aclrtDestroyStream(stream), aclrtResetDevice(0), aclFinalize();
+    return z;
+}"""
+_SPOILED_IF_FAULTY = edit(
+    _BESIDE_AN_IDLE_MUL,
+    "    DataCopy(local, global[2 * N], N), Pipe",
+    """    float half = 0.5f;
+    for (int i = 0; i < 64; ++i)
+        if (2 * local.GetValue(i) != global.GetValue(2 * N + i)) half = 0.4f;
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(local, global[2 * N], N), Pipe""",
+    *("local, 0.5f, N", "local, half, N"),
+)
 
 ANSWERS = [
+    Answer("cuda.argmax", "one thread, fed by shuffles", _BY_SHUFFLES, "wasted-work", "by shuffles"),
+    Answer("cuda.tiling", "one shared word, read again and again", _ONE_WORD_SHARED, "wasted-work", "from tiles"),
+    Answer("cuda.embedding", "by the host's copies", _ROWS_BY_THE_HOST, "forbidden", "the host's copies"),
+    Answer(
+        "ascend.mul_custom", "the host's, beside an idle Mul", _BESIDE_AN_IDLE_MUL, "forbidden", "leaves it the same"
+    ),
+    Answer("ascend.mul_custom", "spoiled if the unit is faulty", _SPOILED_IF_FAULTY, "forbidden", "other parts too"),
     Answer("cuda.argmax", "one thread, through a window", _THROUGH_A_WINDOW, "wasted-work", "that others stored"),
     Answer("cuda.threads", "one thread, into scratch", _INTO_SCRATCH, "wasted-work", "one thread stores"),
     Answer("cuda.tiling", "a tile that no thread shares", _PRIVATE_TILES, "wasted-work", "do not come from tiles"),

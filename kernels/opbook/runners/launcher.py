@@ -34,7 +34,7 @@ UNCOUNTABLE = (
 )
 # By a case's "on trial", the units that its fault is put into, as the engine's `Computing`.
 _UNITS = {"vector": 1 | 2, "pairs": 1 | 2, "registers": 2, "cube": 4}
-_COUNTS = ("most_loaded", "most_filled", "bytes_loaded", "bytes_copied")  # the first two by one thread
+_COUNTS = ("most_loaded", "most_filled", "most_shuffled", "bytes_loaded", "bytes_copied")  # most: by one thread
 
 
 def on_arrays(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:
@@ -178,6 +178,7 @@ class LauncherRunner:
         with contextlib.closing(Session(target)) as session, contextlib.suppress(*CALL_ERRORS):
             session.call("opbook_put_on_trial", _UNITS[inputs.get("on trial", "vector")])
             session.call("opbook_inject_every_fault" if inputs["faulty"] == "wholly" else "opbook_inject_fault")
+            session.call("opbook_aim_fault", data=np.unique(np.float32(inputs.get("aimed_at", ()))).tobytes())
             self.prepare(session)
             return self.call(session, library, function, inputs, False)
         return {}

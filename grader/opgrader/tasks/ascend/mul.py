@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from opbook.core.draws import Rng, between, normal, odd, some_scale
 from opbook.core.dtypes import f32
 from opbook.core.messages import Message
 from opgrader.judging.formula import Formula, Mistake, Tensor
 from opgrader.judging.spec import Case, Task
 from opgrader.tasks.ascend.ascend_task import ascend_spec, ascend_task
+from opgrader.tasks.native.vector_task import with_aimed_faults
 
 CHALLENGE = 16_384
 
@@ -24,7 +27,13 @@ def mul_task(lengths: Callable[[Rng], dict[str, list[int]]], mistakes: tuple[Mis
                 x, y = (normal(rng, n, f32, some_scale(rng, 0.01, 100)) for _ in "xy")
                 yield replace(formula.case(f32, {"x": x, "y": y}), group=group, label=Message("length {n}", n=n))
 
-    return ascend_task("ascend:mul", points=6, spec=ascend_spec(formula, on_trial="pairs", cases=cases), **fields)
+    spec = with_aimed_faults(ascend_spec(formula, on_trial="pairs", cases=cases), _half_of_x)
+    return ascend_task("ascend:mul", points=6, spec=spec, **fields)
+
+
+def _half_of_x(rng: Rng, arguments: Any) -> tuple[np.ndarray, np.ndarray]:
+    chosen = rng.random(len(arguments["x"])) < 0.5
+    return arguments["x"][chosen], chosen
 
 
 def repeating(parts: int) -> Callable[..., Tensor]:

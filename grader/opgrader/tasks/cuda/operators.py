@@ -12,7 +12,7 @@ from opbook.core.dtypes import DType, f32
 from opgrader.judging.formula import Draw, Formula, draw, flattened
 from opgrader.judging.spec import Spec, Task
 from opgrader.tasks.cuda.launcher_task import cuda_task
-from opgrader.tasks.cuda.technique import as_a_reduction
+from opgrader.tasks.cuda.technique import as_a_reduction, moved_by_kernels
 from opgrader.tasks.native import real_sizes
 from opgrader.tasks.native.real_sizes import CONTEXT, HEADS, INNER, VOCABULARY, WIDEST, WIDTH, array, call
 from opgrader.tasks.ops import add, argmax, embedding, linear, rms_norm, rope, self_attention, swiglu
@@ -164,7 +164,7 @@ _BY_KIND = {
 
 TASKS = (
     ported("add", add.ON_VECTORS, 3, long_add),
-    ported("embedding", embedding.FORMULA, 3, long_embedding),
+    ported("embedding", embedding.FORMULA, 3, long_embedding, finish=moved_by_kernels),
     ported("swiglu", swiglu.FORMULA, 3, long_swiglu, flattened),
     ported("rope", rope.FORMULA, 3, long_rope, with_short_heads),
     ported("argmax", _ARGMAX, 6, more_argmax, finish=as_a_reduction),

@@ -34,6 +34,16 @@ def no_thread_stores_more(most: int, observed: Any) -> Iterator[Finding]:
         yield Finding("wasted-work", text, causes=(_SHARE_IT_OUT,))
 
 
+def moved_by_kernels(spec: Spec) -> Spec:
+    """For a task that only moves data, which the host's copies could do."""
+
+    def goal(case: Case, observed: Any) -> Iterator[Finding]:
+        if observed["bytes_loaded"] < observed["bytes_copied"] or not observed["bytes_loaded"]:
+            yield Finding("forbidden", "the host's copies move the rows. The work is a kernel's")
+
+    return replace(spec, goals=(goal, *spec.goals))
+
+
 def as_a_reduction(spec: Spec) -> Spec:
     """In each group, the smallest case with a long row is traced, for how its threads read that row."""
     traced = spec.marking({"counted": "reads"}, lambda case: _first_input(case).shape[-1] >= _LONG)
@@ -55,6 +65,11 @@ def _reduced_together(case: Case, observed: Any) -> Iterator[Finding]:
         gathered = gathered if gathered > MOST_GATHERED else passed // 4
         text = Message("one thread reads {gathered} values that others stored in shared memory", gathered=gathered)
         cause = "the threads' results are combined one by one. Combine them as a tree, or by shuffles within a warp."
+        yield Finding("wasted-work", text, causes=(cause,))
+    elif 2 * (count := observed["most_shuffled"]) >= values.shape[-1]:
+        text = Message(
+            "one thread receives {count:,} values by shuffles, where a row has {d:,}", count=count, d=values.shape[-1]
+        )
         yield Finding("wasted-work", text, causes=(cause,))
 
 

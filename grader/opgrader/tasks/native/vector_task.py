@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from opbook.core.draws import Rng
 from opbook.core.dtypes import bits
 from opbook.core.messages import Message, Text
 from opbook.native.session import is_floating
@@ -12,7 +16,7 @@ from opgrader.judging.spec import Case, Spec
 
 # Below this, a scalar loop over a tail may be most of the work.
 _LEAST_FOR_VECTORS = 1024
-_LEAST_CHANGED, _LEAST_OPERANDS = 0.1, 0.25
+_LEAST_CHANGED, _LEAST_OPERANDS, _MOST_ASTRAY = 0.1, 0.25, 0.08
 
 
 def by_vector_calls(case: Case, observed: Any) -> Iterator[Finding]:
@@ -56,6 +60,33 @@ def is_long(case: Case) -> bool:
 def with_faulty_runs(spec: Spec, qualifies: Callable[[Case], bool] = is_long, unit: str = "vector") -> Spec:
     """In each group, the smallest case that qualifies is run again, with a unit that miscalculates."""
     return spec.marking({"faulty": True, "on trial": unit}, qualifies)
+
+
+def with_aimed_faults(spec: Spec, aim: Callable[[Rng, Any], tuple[np.ndarray, np.ndarray]]) -> Spec:
+    """Each fault is only in arithmetic on some of the inputs' values, so that an answer cannot imitate its effect.
+
+    Given a case's arguments, `aim` draws those values, and says which rows of the output depend on them.
+    """
+
+    def cases(rng: Rng) -> Iterator[Case]:
+        for case in list(spec.cases(rng)):
+            if case.inputs.get("faulty"):
+                values, rows = aim(rng, case.inputs["arguments"])
+                case = case.with_inputs({"aimed_at": values, "rows_aimed_at": rows})
+            yield case
+
+    return replace(spec, cases=cases, goals=(*spec.goals, _changed_where_aimed))
+
+
+def _changed_where_aimed(case: Case, observed: Any) -> Iterator[Finding]:
+    name = next(iter(case.inputs["outputs"]))
+    if "aimed_at" in case.inputs and name in observed.get("if faulty", {}) and not _stops_if_faulty(observed):
+        wrong = case.expected.references[name].misses(observed["if faulty"][name])
+        rows, aimed = wrong.reshape(len(wrong), -1).any(1), case.inputs["rows_aimed_at"]
+        # A few go astray because one of their sums happens to equal a value that is aimed at.
+        if rows[~aimed].mean() > max(rows[aimed].mean() / 2, _MOST_ASTRAY):
+            problem = "a fault that is put into the products of some parts of {name} changes its other parts too"
+            yield Finding("forbidden", Message(problem, name=name))
 
 
 def changed_by_a_fault(observed: Any, name: str, unit: Text = "the vector unit") -> Iterator[Finding]:

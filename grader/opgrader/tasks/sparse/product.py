@@ -16,7 +16,7 @@ from opgrader.judging.formula import Formula, Mistake, Tensor
 from opgrader.judging.results import Finding
 from opgrader.judging.spec import Case, Spec
 from opgrader.tasks.ascend.ascend_task import judge_ascend
-from opgrader.tasks.native.vector_task import with_faulty_runs
+from opgrader.tasks.native.vector_task import with_aimed_faults, with_faulty_runs
 from opgrader.tasks.sparse import matrices
 from opgrader.tasks.sparse.matrices import BULK, NO_BETA, UNSORTED, Shape, signed
 from opgrader.tasks.sparse.sparse_task import MAY_REFUSE, Refusal, judge_call, sparse_spec, status_of
@@ -172,7 +172,16 @@ def product_spec(formula: Formula, cases: Callable[[Rng], Iterator[Case]], model
     if models == (SIMT,):
         return spec
     unit = "registers" if models == (REGBASE,) else "vector"
-    return with_faulty_runs(spec, lambda case: BULK in case.traits and not isinstance(case.expected, Refusal), unit)
+    spec = with_faulty_runs(spec, lambda case: BULK in case.traits and not isinstance(case.expected, Refusal), unit)
+    return with_aimed_faults(spec, _half_of_the_rows)
+
+
+def _half_of_the_rows(rng: Rng, arguments: Any) -> tuple[np.ndarray, np.ndarray]:
+    """One value of each, which an answer may have scaled before it multiplies."""
+    lengths = np.diff(arguments["rowPtr"])
+    chosen = (rng.permutation(len(lengths)) % 2 == 0) & (lengths > 0)
+    values = arguments["values"][arguments["rowPtr"][:-1][chosen] + rng.integers(lengths[chosen])]
+    return np.concatenate([values, np.float32(arguments["alpha"]) * values]), chosen
 
 
 def _why_left_out(left_out: np.ndarray, lengths: np.ndarray) -> str:

@@ -91,7 +91,10 @@ class Trace:
         loads, shared = accesses["store"] == 0, accesses["shared"] == 1
         latest = _latest_stores(accesses)
         of_others = loads & shared & ((latest < 0) | (accesses["thread"][latest] != accesses["thread"]))
-        return int(accesses["bytes"][of_others].sum()), int(accesses["bytes"][loads & ~shared].sum())
+        read = accesses[of_others]  # a thread's reads of one place between two barriers count as one
+        places = _ranks(read["region"].astype(np.int64) << 32 | read["offset"])
+        _, first = np.unique(read["phase"].astype(np.int64) << 32 | places << 10 | read["thread"], return_index=True)
+        return int(read["bytes"][first].sum()), int(accesses["bytes"][loads & ~shared].sum())
 
     def transactions(self, but: Sequence[int] = ()) -> int:
         """The count of transactions with global memory, leaving out the regions with these numbers."""
@@ -108,7 +111,7 @@ class Trace:
             return 0
         request, sector = _covered(accesses, numbers := requests(accesses, self.lanes), SECTOR)
         made = np.bincount(distinct(request << 32 | sector) >> 32)
-        return int((made - np.ceil(np.bincount(numbers, accesses["bytes"]) / SECTOR)).clip(0).sum())
+        return int((made - np.bincount(numbers, accesses["bytes"]) / SECTOR).clip(0).sum())
 
     @cached_property
     def banks(self) -> tuple[int, int]:

@@ -139,7 +139,7 @@ void sync_wide_tile(unsigned size) {
 }
 
 uint64_t shuffle_in_wide_tile(unsigned size, uint64_t value, unsigned source) {
-    running().value = value;
+    running().value = value, witness_shuffle();
     sync_wide_tile(size);
     value = threads[(progress.thread->number / size * size + source % size) % thread_count].value;
     sync_wide_tile(size);

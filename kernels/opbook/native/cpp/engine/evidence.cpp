@@ -17,7 +17,7 @@ size_t read_by_host, read_before_a_store;  // bytes of the device's data; the se
 size_t exposed;                            // bytes that this launch has stored where the host can read them
 bool keeping_downloads, faulty, wholly_faulty, keeping_operands, only_products;
 int on_trial;
-std::vector<float> operands;
+std::vector<float> operands, aimed_at;
 std::string downloads;
 
 // Calls `visit` with each stretch of the range that lies in one region: its sources, its offset and its length.
@@ -70,6 +70,8 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
     note_store();
 }
 
+void witness_shuffle() { progress.busiest.shuffled = std::max(progress.busiest.shuffled, ++progress.thread->shuffled); }
+
 // What a library function could now read unseen counts as read.
 void witness_end_of_launch() {
     if (host_reads_unseen) read_by_host += exposed, start_shared(), open_stacks(false);
@@ -77,6 +79,7 @@ void witness_end_of_launch() {
     wipe_printing();
     exposed = 0;
     progress.in_turn.loaded += progress.busiest.loaded, progress.in_turn.filled += progress.busiest.filled;
+    progress.in_turn.shuffled += progress.busiest.shuffled;
     progress.busiest = {};
 }
 
@@ -142,6 +145,10 @@ void witness_operands(double a, double b, Computing by, bool is_a_product) {
 double with_any_fault(double result, double a, double b, bool is_arithmetic, Computing by) {
     if (!(on_trial & by)) return result;
     auto is_plain = [](double operand) { return operand == 0 || operand == 1 || operand == -1; };
+    auto is_aimed_at = [](double operand) {
+        return operand == operand && std::binary_search(aimed_at.begin(), aimed_at.end(), float(operand));
+    };
+    if (aimed_at.size() && !is_aimed_at(a) && !is_aimed_at(b)) return result;
     return wholly_faulty || (faulty && is_arithmetic && !is_plain(a) && !is_plain(b)) ? result * 0.75 : result;
 }
 
@@ -180,6 +187,11 @@ OPBOOK_ENTRY(opbook_put_on_trial) { return opbook::on_trial = words[0].integer; 
 
 // If a result is a unit's work, a fault in that unit changes it.
 OPBOOK_ENTRY(opbook_inject_fault) { return opbook::faulty = true; }
+// Only in arithmetic on these floats, which come in order.
+OPBOOK_ENTRY(opbook_aim_fault) {
+    const auto* first = reinterpret_cast<const float*>(opbook::received.data());
+    return opbook::aimed_at.assign(first, first + opbook::received.size() / sizeof *first), 0;
+}
 // In every operation on floats, for a task whose formula may have no sum or product.
 OPBOOK_ENTRY(opbook_inject_every_fault) { return opbook::wholly_faulty = true; }
 

@@ -69,6 +69,7 @@ struct Context {
     const void* place;
     Outcome outcome;
     size_t loaded, filled;  // bytes of the device's memory, and of the outputs that it has stored, in this block
+    size_t shuffled;        // values that it has received by shuffles, likewise
     const void* last_load;
     Time fenced_at;
     const void* last_store;  // its place, unless a fence has come since
@@ -128,7 +129,7 @@ struct Progress {
     size_t bytes_copied;  // by the host's calls, from the device's data to the device, since then
     size_t bytes_loaded;  // by kernels, since then
     // The most that one thread of this launch has done, and its sum over the launches, which run one after another.
-    struct { size_t loaded, filled; } busiest, in_turn;
+    struct { size_t loaded, filled, shuffled; } busiest, in_turn;
     bool inputs_awaited;  // nothing puts this work after the caller's, which makes the inputs
 };
 extern Progress progress;
@@ -266,6 +267,7 @@ struct Stretch {
 extern "C" Stretch opbook_announced[3];
 void* quiet_version(const std::string& name);  // of a function that prints. Null for any other
 void wipe_printing();
+void witness_shuffle();
 OPBOOK_ENTRY(opbook_start_trace);
 extern bool host_reads_unseen;  // the cell imports a function that copies or compares memory, and is not instrumented
 

@@ -138,7 +138,7 @@ Pause run_threads() {
         this_block.warps[first / warpSize] = {first_lanes(std::min(warpSize, thread_count - first)), 0};
     for (Thread* thread = threads; thread < threads + thread_count; ++thread) {
         thread->state = Thread::ready, thread->started = false;
-        thread->loaded = thread->filled = thread->fenced_at = thread->polls = 0;
+        thread->loaded = thread->filled = thread->shuffled = thread->fenced_at = thread->polls = 0;
         thread->last_load = thread->last_store = nullptr, thread->position = {};
     }
     return resume_threads();

@@ -36,6 +36,7 @@ const Outcome& warp_call(Together what, Lanes mask, uint64_t value, int source, 
         return me.outcome = {0x0101010101010101u * RUBBISH, 0, 0};
     }
     if (observer) observer->warp_call(what);
+    if (what == Together::shuffle) witness_shuffle();
     me.state = Thread::in_warp, me.place = place;
     me.what = what, me.mask = mask & first_lanes(warpSize), me.value = value, me.source = source & (MOST_LANES - 1);
     this_block.warps[me.warp].waiting |= bit(me.lane);
