@@ -181,7 +181,8 @@ def _half_of_the_rows(rng: Rng, arguments: Any) -> tuple[np.ndarray, np.ndarray]
     lengths = np.diff(arguments["rowPtr"])
     chosen = (rng.permutation(len(lengths)) % 2 == 0) & (lengths > 0)
     values = arguments["values"][arguments["rowPtr"][:-1][chosen] + rng.integers(lengths[chosen])]
-    return np.concatenate([values, np.float32(arguments["alpha"]) * values]), chosen
+    both = np.concatenate([values, np.float32(arguments["alpha"]) * values])
+    return np.setdiff1d(both, arguments["B" if "B" in arguments else "x"]), chosen  # those serve other rows too
 
 
 def _why_left_out(left_out: np.ndarray, lengths: np.ndarray) -> str:
