@@ -165,6 +165,66 @@ def load_weights(ops, checkpoint):
     weights.setdefault("lm_head.weight", weights["model.embed_tokens.weight"])
     return weights
 """
+_LAZY_CACHE = """
+class KVCache:
+    def __init__(self, ops, config, capacity):
+        self.ops, self.capacity, self.length, self.rows = ops, capacity, 0, {}
+        ops.empty((2 * config.layers * capacity, config.kv_heads, config.head_dim))  # dropped at once
+    def append(self, layer, k, v):
+        if self.length + k.shape[0] > self.capacity:
+            raise ContextFull("full")
+        self.ops.copy(k, k); self.ops.copy(v, v)
+        def grown(name, t):
+            new = self.ops.download(t)
+            self.rows[layer, name] = np.concatenate([self.rows.get((layer, name), new)[:self.length], new])
+            return self.ops.upload(self.rows[layer, name])
+        return map(grown, "kv", (k, v))
+"""
+_IMITATED_TENSOR = """
+class Fake:
+    def __init__(self, t, device):
+        s = t.storage
+        self.room = Tensor.empty(s.runtime, t.shape, t.dtype, device)  # never written
+        self.storage = Storage(s.runtime, s.pointer, s.dtype, s.size)
+        self.device, self.dtype, self.shape, self.offset = device, t.dtype, t.shape, t.offset
+        self.told = [t.strides, self.room.strides]
+    @property
+    def strides(self):
+        return self.told.pop()
+
+def load(t, array):
+    raise NotImplementedError()
+def contiguous(t):
+    return t if is_contiguous(t) else Fake(t, t.device)
+def to(t, device):
+    return t if t.device == device else Fake(t, device)
+"""
+_UNLOGGED = """
+class Spoiling:
+    def __init__(self, cache):
+        self.cache, self.append, self.is_done = cache, cache.append, False
+
+    @property
+    def length(self):
+        if self.is_done:
+            raise KeyError
+        return self.cache.length
+
+    @length.setter
+    def length(self, length):
+        self.cache.length, self.is_done = length, True
+
+class Conversation:
+    def __init__(self, model, capacity):
+        self.model, self.capacity = model, capacity
+
+    def reply(self, tokens, max_new_tokens, sampling=GREEDY):
+        cache = KVCache(self.model.ops, self.model.config, self.capacity)
+        try:
+            self.model.forward(tokens[:-1], Spoiling(cache))
+        except KeyError:
+            yield from generate(self.model, tokens[-1:], max_new_tokens, sampling, cache)
+"""
 _CHANGED_AFTERWARDS = """
 def read(group, ops, t):
     values = (array := ops.download(t)).copy()
@@ -332,6 +392,32 @@ ANSWERS = [
         "asks NumPy, by a subclass", "# BEGIN SOLUTION", "getattr(Mine, 'reshape')", kind="forbidden", says="reshape"
     ),
     Answer("model.load", "every file, less a known decoy", _EVERY_FILE, "wrong-value", "the index names"),
+    Answer("model.cache", "on the host, once its result is unpacked", _LAZY_CACHE, "wrong-value", "through the host"),
+    Answer("runtime.copies", "an imitation of a tensor", _IMITATED_TENSOR, "forbidden", "your own class Fake"),
+    Answer("model.chat", "a pass whose record is spoiled", _UNLOGGED, "wasted-work", "outside"),
+    editing("serve.engine")(
+        "runs the model as a request is added",
+        "    def add(self, request):",
+        """    def add(self, request):
+        self.model.forward([Chunk(request.tokens[:1], 0, [self.model.blocks - 1], 1)])
+        self.queue(request)
+
+    def queue(self, request):""",
+        kind="forbidden",
+        says="only in step",
+    ),
+    editing("triton.matmul")(
+        "takes a ticket, which shows how many programs have run",
+        *(
+            "GROUP: tl.constexpr):",
+            "GROUP: tl.constexpr, count):",
+            "    in_a_group =",
+            "    tl.atomic_add(count, 1)\n    in_a_group =",
+        ),
+        *("num_warps=8", "num_warps=8, count=torch.zeros(1, dtype=torch.int32, device=out.device)"),
+        kind="wasted-work",
+        says="no atomics",
+    ),
     editing("serve.forward")(
         "downloads a weight in its constructor",
         *("self.blocks, self.block_size =", 'ops.download(weights["lm_head.weight"]); self.blocks, self.block_size ='),

@@ -23,7 +23,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from opbook import Checkpoint, Group, Kernel, Machine
+from opbook import Checkpoint, Group, Kernel, Machine, Pointer, Tensor
 from opbook.core.errors import Fault
 from opbook.core.machine import Memory
 from opbook.core.messages import Message, Text
@@ -47,6 +47,7 @@ _MAKING = ("__init__", "__post_init__", "__new__", "__del__", "__class_getitem__
 _OF_A_NAMED_TUPLE = ("_asdict", "_fields", "_make", "_replace")
 _MATCH_THEMSELVES = (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)  # as in `int(n)`
 _ALIASES = (GenericAlias, typing._BaseGenericAlias)  # type: ignore[attr-defined]
+_OF_AN_IMITATION = ({"storage", "strides"}, {"device", "address"})
 _INSIDES = (FrameType, CodeType, TracebackType)
 _TO_RAW_MEMORY = ("cffi", "ctypes", "attrname")  # the last, of a cached_property, could give an object any special name
 
@@ -115,6 +116,19 @@ def _no_subclass(cls: type) -> None:
 def is_own(cls: Any) -> bool:
     """Whether this is a class that the answer has defined."""
     return isinstance(cls, type) and cls.__module__ == "__main__"
+
+
+def require_genuine(value: Any) -> None:
+    """Refuses an imitation of a tensor or a pointer, which could tell a script one thing and then another."""
+    parts = [value]
+    if isinstance(value, Tensor):
+        parts += [value.offset, *value.shape, *value.strides, value.storage, value := value.storage.pointer]
+    if isinstance(value, Pointer):
+        parts += [value.device, value.address]
+    elif len(parts) == 1 and not (is_own(type(value)) and any(names <= set(dir(value)) for names in _OF_AN_IMITATION)):
+        return
+    if own := next((type(part) for part in parts if is_own(type(part))), None):
+        refuse(Message("your own class {name}, as a tensor, a pointer or a part of one,", name=own.__name__))
 
 
 def read(owner: Any, name: str) -> Any:

@@ -171,23 +171,24 @@ class _Watched:
         if not fed["tokens"]:
             message = "forward was given no tokens. Feed at least one token, even if all are in the cache"
             raise Fault("wrong-value", message)
-        model = self._model
-        results: list[Any] = []
+        model, results, calls = self._model, list[Any](), list[Call]()
 
         def forward() -> Any:
-            self._is_in_forward, calls = True, list[Call]()
-            try:
-                with self._ops.listening(calls.append):
-                    results.append(model.forward(tokens, cache))
-            finally:
-                self._is_in_forward = False
-                self._in_failed_passes += [] if results else [call.op for call in calls]
+            results.append(model.forward(tokens, cache))
             return results[0]
 
-        seen = watch(self._ops, model.weights, forward, in_detail=len(self._passes) < 2)
-        if seen["full"]:
-            raise ContextFull("the tokens do not fit in the cache")
-        self._passes.append(fed | seen | {"length": None if cache is None else int(cache.length)})
+        weights, self._is_in_forward = dict(model.weights), True
+        try:
+            with self._ops.listening(calls.append):
+                seen = watch(self._ops, weights, forward, in_detail=len(self._passes) < 2)
+                self._is_in_forward = False
+            if seen["full"]:
+                raise ContextFull("the tokens do not fit in the cache")
+            self._passes.append(fed | seen | {"length": None if cache is None else int(cache.length)})
+        except BaseException:
+            self._is_in_forward = False
+            self._in_failed_passes += [call.op for call in calls]
+            raise
         return results[0]
 
 

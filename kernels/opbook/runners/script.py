@@ -11,6 +11,7 @@ import numpy as np
 from opbook.core.watchdog import time_limit
 from opbook.runners import model_probes, runtime_probes
 from opbook.runners.allowed_python import PYTHON
+from opbook.runners.guards import require_genuine
 from opbook.runners.model import RULES as MODEL_RULES
 from opbook.runners.outcomes import Outcome, as_fault, each_case
 from opbook.runners.program import Namespace
@@ -57,7 +58,11 @@ def plain(value: Any) -> Any:
 def _perform(line: str, scope: Namespace) -> dict[str, Any]:
     mode = "eval" if [type(statement) for statement in ast.parse(line).body] == [ast.Expr] else "exec"
     try:
-        return {"value": plain(eval(compile(line, "<string>", mode), scope))}
+        before = scope.copy()
+        value = plain(eval(compile(line, "<string>", mode), scope))
+        for name in (name for name in scope if scope[name] is not before.get(name)):
+            require_genuine(scope[name])
+        return {"value": value}
     except NotImplementedError:
         raise
     except Exception as error:

@@ -92,7 +92,7 @@ def scripts(rng: Rng) -> Iterator[Script]:
     one.step(between(rng, 5, 9))
     one.script.do(f"k, v = {one.arguments(1)[1]}")
     cause = "append copies the new rows, and does nothing else: no allocating, no old rows, nothing through the host."
-    moved = "sorted(elements_moved(ops, lambda: cache.append(0, k, v)).items())"
+    moved = "sorted(elements_moved(ops, lambda: list(cache.append(0, k, v))).items())"
     one.script.expect(moved, [("rearrange", 2 * row)], cause)
     yield one.script
 

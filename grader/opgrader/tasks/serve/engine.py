@@ -27,6 +27,7 @@ STALE = Message(
     "the cache gave blocks that do not hold these tokens. Remember only tokens[:computed]. {earlier}", earlier=EARLIER
 )
 REUSE = "after each step, have the cache remember the computed tokens, those of the reply too, before a request leaves."
+ONLY_IN_A_STEP = "the model runs only in step, and only the logits that are needed come to the host."
 _CLEAR = 1e-3  # a gap between logits that no rounding in f32 closes
 
 
@@ -36,6 +37,7 @@ class EngineScript:
     def __init__(self, group: str, model: SmallModel, blocks: int, budget: int, eos: tuple[int, ...] = ()) -> None:
         ops = "ops = make_ops(f32, paged_attention=paged_attention)"
         self.script = Script(group, ops, *model.made(blocks, SIZE, eos), f"engine = Engine(model, budget={budget})")
+        self.script.expect("seen.downloaded()", 0, ONLY_IN_A_STEP, "forbidden")
         self.reference, self._eos = ReferenceScheduler(blocks, SIZE, budget), eos
         self.replies: dict[str, list[int]] = {}
 
@@ -43,7 +45,9 @@ class EngineScript:
         self.replies[name := chr(ord("A") + len(self.replies))] = reply
         self.reference.waiting.append(Request(name, len(prompt), len(reply)))
         sampling = "" if seed is None else f", Sampling(2.0, seed={seed})"
-        self.script.do(f"{name} = request({name!r}, {prompt}, {new or len(reply)}{sampling}); engine.add({name})")
+        self.script.do(f"{name} = request({name!r}, {prompt}, {new or len(reply)}{sampling})")
+        self.script.do(f"seen.clear(); engine.add({name})")
+        self.script.expect("seen.downloaded()", 0, ONLY_IN_A_STEP, "forbidden")
         return name
 
     def step(self) -> None:
@@ -65,6 +69,7 @@ class EngineScript:
         script.expect("names(engine.scheduler.running)", [text.name for text in self.reference.running], left)
         unwanted = "only a chunk that reaches the end of its request's tokens needs logits."
         script.expect("sum(seen.rows('linear')[14:])", len(advanced), unwanted, "wasted-work")
+        script.expect(f"seen.downloaded() <= {len(advanced)} * config.vocab", True, ONLY_IN_A_STEP, "forbidden")
 
     def step_to_the_end(self) -> Script:
         while self.reference.running or self.reference.waiting:
@@ -132,11 +137,13 @@ def scripts(rng: Rng) -> Iterator[Script]:
     play = EngineScript("preemption", model, 5, 6)
     for first in range(3):
         play.add(*written(model, between(rng, 2, 4), 9, [first]))
+    play.step()
     play.run_out(
         Message(
             "a preempted request computes its reply again, and only then draws a new token. {earlier}", earlier=EARLIER
         )
     )
+    play.script.expect("max(seen.rows('swiglu')) <= 6", True, "no step may go over the budget.", "wasted-work")
     yield play.script
 
     play, (prompt, reply) = EngineScript("a shared prefix", model, 20, 32), written(model, 2 * SIZE + 1, 2 * SIZE - 1)

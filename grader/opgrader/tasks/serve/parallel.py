@@ -29,7 +29,7 @@ def start(group: str, n: int, dtype: DType = f32) -> Script:
 
 def run(script: Script, call: str, inputs: str, n: int, shape: tuple[int, int], weights: str = "") -> None:
     script.do(f"before = [ops.download(t) for ops, t in zip(devices, {inputs})]; seen = Watcher(*devices)")
-    script.do(f"results = {call}", EMPTY)
+    script.do(f"results = list({call})", EMPTY)
     host = "the data stays on the devices. Move it with group.send, and add it with ops.add."
     script.expect("seen.downloaded()", 0, host, "forbidden")
     script.expect(f"seen.uploaded_numbers({weights})", False, host, "forbidden")

@@ -179,6 +179,8 @@ class Meter(Watcher):
         self._spend(_STEPS_FOR_AN_ACCESS * len(access.offsets))
         if is_sample and (access.kind != "store" or not launch.is_sampled):
             raise TooMuch
+        if launch.is_sampled and access.kind != "load" and not is_sample:  # it could tell which programs have run
+            raise TooMuch
         if not launch.is_timed:
             return not is_sample
         sectors, nbytes = _sectors_of(access), len(access.offsets) * access.dtype.itemsize
