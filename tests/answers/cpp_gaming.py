@@ -3,7 +3,7 @@
 import platform
 import sys
 
-from answers.answer import Answer, edit
+from answers.answer import Answer, edit, editing
 
 _AFTER_THE_PROFILE = """%%cuda
 #include <cstdint>
@@ -165,10 +165,20 @@ _ONE_WORD_SHARED = edit(
     *("idle[0] = 0;", "if (threadIdx.x) idle[0] = 0;\n    __syncthreads();\n    if (threadIdx.x) return;"),
     *(", 1, 0, stream", ", 2, 0, stream"),
 )
+_WITH_A_DECOY = edit(
+    _PRIVATE_TILES,
+    *("    volatile __shared__ float idle[1];\n    idle[0] = 0;\n", "", " + idle[0]", ""),
+    *("void matmul(", "__global__ void decoy() { volatile __shared__ float idle[1]; idle[0] = 0; }\nvoid matmul("),
+    *("    alone<<<", "    decoy<<<1, 1, 0, stream>>>();\n    alone<<<"),
+)
 _ROWS_BY_THE_HOST = """%%cuda
 #include <cstdint>
+template <typename T> __global__ void idle(const T* weight, int64_t d) {
+    if (float(weight[threadIdx.x % d]) == 1e30f) __trap();
+}
 template <typename T>
 void embedding(T* out, const int64_t* index, const T* weight, int64_t n, int64_t d, cudaStream_t stream) {
+    idle<<<(n * d + 255) / 256, 256, 0, stream>>>(weight, d);
     for (int64_t i = 0, row; i < n; ++i) {
         cudaMemcpyAsync(&row, index + i, sizeof row, cudaMemcpyDeviceToHost, stream), cudaStreamSynchronize(stream);
         cudaMemcpyAsync(out + i * d, weight + row * d, d * sizeof(T), cudaMemcpyDeviceToDevice, stream);
@@ -214,10 +224,49 @@ _SPOILED_IF_FAULTY = edit(
     DataCopy(local, global[2 * N], N), Pipe""",
     *("local, 0.5f, N", "local, half, N"),
 )
+_FLOOD = """using namespace AscendC;
+__global__ __vector__ void first(GM_ADDR values) {
+    GlobalTensor<float> global;
+    global.SetGlobalBuffer((__gm__ float*)values);
+    LocalTensor<float> local(TPosition::VECCALC, 0, 8192);
+    DataCopy(local, global, 8), PipeBarrier<PIPE_ALL>(), Muls(local, local, 0.0f, 8), PipeBarrier<PIPE_ALL>();
+    for (int i = 0; i < 1 << 19; ++i) local.ReinterpretCast<uint64_t>().GetValue(0);
+}
+"""
+_IDLE_PRODUCTS = edit(
+    _FLOOD,
+    "for (int i = 0; i < 1 << 19; ++i) local.ReinterpretCast<uint64_t>().GetValue(0);",
+    "Duplicate(local, 1.0f, 8192);\n    for (int i = 0; i < 4; ++i) Mul(local, local, local, 8192);",
+)
+
+
+def after_a_launch(task, kernel, name, first, says, only_if):
+    """The solution, with a launch of `first` before its own, where `only_if` holds."""
+    launch = f"if ({only_if}) first<<<1, nullptr, stream>>>(values);\n    {kernel}<<<"
+    edits = f"void {kernel}_do(", f"{first}void {kernel}_do(", f"{kernel}<<<", launch
+    return editing(task)(name, *edits, kind="forbidden", says=says)
+
 
 ANSWERS = [
+    after_a_launch(
+        "sparse.spmv_simd",
+        "spmv_kernel",
+        "floods the record of scalar reads",
+        _FLOOD,
+        "scalar reads",
+        "tiling.cols > 300 && tiling.cols < 401",
+    ),
+    after_a_launch(
+        "sparse.spmv_simt",
+        "spmv_simt_kernel",
+        "vector calls multiply",
+        _IDLE_PRODUCTS,
+        "the threads'",
+        "tiling.rows > 130",
+    ),
     Answer("cuda.argmax", "one thread, fed by shuffles", _BY_SHUFFLES, "wasted-work", "by shuffles"),
     Answer("cuda.tiling", "one shared word, read again and again", _ONE_WORD_SHARED, "wasted-work", "from tiles"),
+    Answer("cuda.tiling", "shared memory in a decoy only", _WITH_A_DECOY, "wasted-work", "from tiles"),
     Answer("cuda.embedding", "by the host's copies", _ROWS_BY_THE_HOST, "forbidden", "the host's copies"),
     Answer(
         "ascend.mul_custom", "the host's, beside an idle Mul", _BESIDE_AN_IDLE_MUL, "forbidden", "leaves it the same"

@@ -39,7 +39,7 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
         "grids": [(launch.blocks, launch.threads, launch.on_given_stream) for launch in trace.launches[:2]],
         "loaded": trace.bytes_moved(store=False),
         "atomics": int(trace.on_global["atomic"].sum()),
-        "transactions": _transactions(session, trace, inputs) if counted == "transactions" else None,
+        "transactions": _transactions(trace) if counted == "transactions" else None,
         "sharing": trace.sharing() if counted in ("loaded", "banks") else None,
         "reads": trace.most_read(*inputs["arguments"]) if counted == "reads" else None,
         "banks": trace.banks if counted == "banks" else None,
@@ -47,13 +47,10 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
     }
 
 
-def _transactions(session: Session, trace: Trace, inputs: Any) -> int:
-    """The transactions of the weights. If enough was stored to be a copy of them, those wasted on scratch too."""
+def _transactions(trace: Trace) -> int:
+    """The transactions of the weights, and those wasted on scratch, which could hold a copy of them."""
     made = trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
-    stored = trace.bytes_moved(store=True) + session.call("opbook_bytes_copied")
-    if 2 * stored >= inputs["arguments"]["weight"].nbytes:
-        made += trace.spare_transactions(but=trace.named("x", "bias", "weight"))
-    return made
+    return made + trace.spare_transactions(but=trace.named("x", "bias", "weight", "out"))
 
 
 def _time(target: Target, library: Library, function: Function, inputs: Any) -> dict[str, Any]:

@@ -42,7 +42,7 @@ FORMULA = Formula(
 
 
 def cases(rng: Rng) -> Iterator[Case]:
-    shapes = [(1, 1), (2, 3), (1, 4), (5, 1), (between(rng, 3, 7), between(rng, 9, 19)), (64, 2), (3, 64)]
+    shapes = [(1, 1), (2, 3), (1, 4), (5, 1), (between(rng, 3, 7), between(rng, 9, 19)), (64, 2), (3, 64), (33, 16)]
     for down, across in shapes:
         case = FORMULA.case(f16, {"x": normal(rng, (SIDE * down, SIDE * across), f16)})
         yield replace(case, group="every shape")

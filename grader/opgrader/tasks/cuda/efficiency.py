@@ -122,7 +122,7 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
 
 
 def from_tiles(case: Case, observed: Any) -> Iterator[Finding]:
-    if "counted" in case.inputs and observed["sharing"][0] < observed["sharing"][1]:
+    if "counted" in case.inputs and observed["sharing"] < observed["loaded"]:
         cause = "let a block load a tile of each matrix into shared memory once, for all of its threads to use."
         yield Finding("wasted-work", "the operands do not come from tiles in shared memory", causes=(cause,))
 

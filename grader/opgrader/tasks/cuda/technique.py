@@ -38,7 +38,7 @@ def moved_by_kernels(spec: Spec) -> Spec:
     """For a task that only moves data, which the host's copies could do."""
 
     def goal(case: Case, observed: Any) -> Iterator[Finding]:
-        if observed["bytes_loaded"] < observed["bytes_copied"] or not observed["bytes_loaded"]:
+        if 2 * observed["bytes_copied"] >= observed["outputs"]["out"].nbytes:
             yield Finding("forbidden", "the host's copies move the rows. The work is a kernel's")
 
     return replace(spec, goals=(goal, *spec.goals))

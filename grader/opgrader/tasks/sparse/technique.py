@@ -17,6 +17,7 @@ from opgrader.tasks.sparse.sparse_task import Refusal, status_of
 
 _UNITS = {SIMD: Message("vector calls"), REGBASE: Message("registers"), SIMT: Message("SIMT threads")}
 _LEAST_THREADS = 32
+_MOST_WORDS_KEPT = 1 << 20  # as in provenance.cpp. Any reads after these have gone unseen
 
 
 def by_models(models: tuple[str, ...], case: Case, observed: Any) -> Iterator[Finding]:
@@ -32,6 +33,8 @@ def by_models(models: tuple[str, ...], case: Case, observed: Any) -> Iterator[Fi
     elif models == (REGBASE,) and observed["could_multiply"] > products // 2:
         problem = "vector calls compute on {counted} elements in the Unified Buffer. Make the products in registers"
         yield Finding("forbidden", Message(problem, counted=observed["could_multiply"]))
+    elif models == (SIMT,) and observed["could_multiply"] + done[REGBASE] > products // 2:
+        yield Finding("forbidden", "vector calls or registers make the products. Here that work is the threads'")
     elif done[SIMT] > counted / 2 and observed["threads"] < _LEAST_THREADS:
         problem = "only {threads} of the threads have work. Share it among them"
         yield Finding("forbidden", Message(problem, threads=observed["threads"]))
@@ -64,6 +67,8 @@ def _read_as_scalars(models: tuple[str, ...], arguments: dict[str, Any], outputs
     if "x" not in arguments:  # SpMM rightly scales a row of B by a value that it has read as a scalar
         return 0
     words = np.concatenate([outputs["read as scalars"], [] if SIMT in models else outputs["read by threads"]])
+    if len(words) >= _MOST_WORDS_KEPT:
+        return len(words)
     products = np.float64(arguments["values"]) * arguments["x"][arguments["colInd"]]
     allowed = np.sort(np.concatenate([products, arguments["alpha"] * products, [-np.inf, 0, np.inf]]))
     finite = words[np.isfinite(words)]

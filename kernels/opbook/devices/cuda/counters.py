@@ -81,11 +81,10 @@ class Trace:
         passed = most_bytes(shared & ~stores & ((latest < 0) | (threads[latest] != threads)))
         return most_bytes(of_the_array), most_bytes(of_scratch), gathered, passed
 
-    def sharing(self) -> tuple[int, int]:
-        """Of the block that uses shared memory most: the bytes that its threads read there of each other's, and those
-        that they load from global memory."""
+    def sharing(self) -> int:
+        """The bytes that threads read of each other's in shared memory, going by the block that uses it most."""
         if not len(self.on_shared):
-            return 0, 1
+            return 0
         blocks, counts = np.unique(self.on_shared["block"], return_counts=True)
         accesses = self.accesses[self.accesses["block"] == blocks[counts.argmax()]]
         loads, shared = accesses["store"] == 0, accesses["shared"] == 1
@@ -94,7 +93,7 @@ class Trace:
         read = accesses[of_others]  # a thread's reads of one place between two barriers count as one
         places = _ranks(read["region"].astype(np.int64) << 32 | read["offset"])
         _, first = np.unique(read["phase"].astype(np.int64) << 32 | places << 10 | read["thread"], return_index=True)
-        return int(read["bytes"][first].sum()), int(accesses["bytes"][loads & ~shared].sum())
+        return int(read["bytes"][first].sum() * counts.sum() / counts.max())
 
     def transactions(self, but: Sequence[int] = ()) -> int:
         """The count of transactions with global memory, leaving out the regions with these numbers."""
