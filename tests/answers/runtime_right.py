@@ -296,6 +296,11 @@ ANSWERS = [
         "        runtime.machine.host.write(staging.address, array.flat[number].tobytes())\n"
         "        runtime.memcpy(pointer, staging, itemsize)",
     ),
+    changed(
+        "runtime.allocator",
+        "has attributes that a pointer has",
+        *("class CachingAllocator:\n", "class CachingAllocator:\n    device = address = None\n"),
+    ),
     Answer("runtime.dispatch", "one flat table", DISPATCHER_FLAT),
     changed("runtime.dispatch", "lists with repr", '", ".join(map(str, found)) or "none"', "sorted(found, key=str)"),
     Answer("runtime.upload", "one buffer, filled late", UPLOAD_ONE_BUFFER),

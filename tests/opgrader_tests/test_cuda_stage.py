@@ -7,6 +7,7 @@ import pytest
 from nbclient import NotebookClient
 from nbformat import v4
 
+from answers import RIGHT
 from answers.answer import Answer, edit, solution
 from commands import opbook, opbook_json
 from models import transformers_greedy, write_model, write_workbook
@@ -143,3 +144,10 @@ def test_the_report_comes_from_real_runs(tmp_path):
     assert rows["`rms_norm` bf16"] == ["pass", "**fail**", "**fail**", "**fail**"]
     assert rows["`self_attention` f32"] == rows["model inference"] == ["unanswered"] * 4
     assert f"opbook check 'my work/{A}/{A}.ipynb' --device moore-sim" in done.stdout
+
+
+@pytest.mark.slow
+def test_one_querys_scores_in_scratch_are_not_taken_for_the_whole_output():
+    """With this seed, there are few queries and many keys."""
+    answer = next(each for each in RIGHT if each.name == "a_launch_for_each_step")
+    assert answer.check_group("f16", seed=2).status == "pass"

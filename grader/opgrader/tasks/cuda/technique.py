@@ -23,7 +23,10 @@ def shared_among_threads(case: Case, observed: Any) -> Iterator[Finding]:
         text = Message("one thread makes {share:.0f}% of the loads", share=100 * observed["most_loaded"] / loaded)
         yield Finding("wasted-work", text, causes=(_SHARE_IT_OUT,))
     elif is_large:  # idle loads by the others could have made that share small
-        yield from no_thread_stores_more(out.nbytes // 2, observed)
+        # A thread that has one query may store its scores in scratch, and twice rewrite them, as floats.
+        keys = case.inputs["arguments"].get("k")
+        of_one_query = 3 * 4 * out.shape[1] * len(keys) + out[0].nbytes if np.ndim(keys) == out.ndim == 3 else 0
+        yield from no_thread_stores_more(max(out.nbytes // 2, of_one_query), observed)
 
 
 def no_thread_stores_more(most: int, observed: Any) -> Iterator[Finding]:

@@ -11,14 +11,15 @@ extern "C" void opbook_unannounced(const void* at, size_t count, const void* pla
     auto is_constant = [](dl_phdr_info* library, size_t, void* at) {
         for (auto* part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; ++part) {
             const opbook::Stretch stretch{library->dlpi_addr + part->p_vaddr, part->p_memsz};
-            const bool is_read_only = part->p_type == PT_GNU_RELRO || (part->p_type == PT_LOAD && !(part->p_flags & PF_W));
-            if (is_read_only && uintptr_t(at) - stretch.start < stretch.bytes) return opbook::opbook_announced[2] = stretch, 1;
+            if (part->p_type != PT_GNU_RELRO && (part->p_type != PT_LOAD || part->p_flags & PF_W)) continue;
+            if (uintptr_t(at) - stretch.start < stretch.bytes) return opbook::opbook_announced[2] = stretch, 1;
         }
         return 0;
     };
     const opbook::Thread* thread = opbook::progress.thread;
     if (thread && uintptr_t(at) - thread->stack < opbook::STACK_BYTES) return;
-    if (!dl_iterate_phdr(is_constant, const_cast<void*>(at))) opbook::check_access(at, count, opbook::Access::read, place);
+    if (dl_iterate_phdr(is_constant, const_cast<void*>(at))) return;
+    opbook::check_access(at, count, opbook::Access::read, place);
 }
 
 // The address is in rdi, and the load's size is on the stack. It keeps every register, and the flags.
