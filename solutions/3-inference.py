@@ -162,7 +162,7 @@ if check.passed("model.safetensors"):
 #
 # - A small model has one file, `model.safetensors`. If that is absent, the model is in **shards**, and
 #   `model.safetensors.index.json` says which file holds which weight. Read each shard once. The folder may hold
-#   other safetensors files too, which are not yours.
+#   other safetensors files too, which are not yours: do not open them.
 #
 #   ```
 #   {"weight_map": {"lm_head.weight": "model-00002-of-00002.safetensors", ...}}
@@ -384,7 +384,7 @@ check("model.layer")
 #
 # - `tokens` is a list of **new** tokens. They follow the `cache.length` tokens that the cache holds, and so do their
 #   positions. With no cache, the positions start at 0.
-# - As in a layer, all of the arithmetic is done on the device, and `forward` downloads nothing.
+# - As in a layer, all of the arithmetic is done on the device, in `__init__` too. `forward` downloads nothing.
 # - After the last layer, advance `cache.length`. The model itself remembers nothing from one call to the next.
 # - Only the last row predicts anything new, and `lm_head` is the largest matrix of all, so give it only that row.
 # - A model has been trained on positions below `config.context`. Past that it writes nonsense, so raise

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from opbook.core import watchdog
 from opbook.core.errors import Trouble
 from opbook.devices import target_of
@@ -39,7 +41,7 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
         "grids": [(launch.blocks, launch.threads, launch.on_given_stream) for launch in trace.launches[:2]],
         "loaded": trace.bytes_moved(store=False),
         "atomics": int(trace.on_global["atomic"].sum()),
-        "transactions": _transactions(trace) if counted == "transactions" else None,
+        "transactions": _transactions(trace, inputs) if counted == "transactions" else None,
         "sharing": trace.sharing() if counted in ("loaded", "banks") else None,
         "reads": trace.most_read(*inputs["arguments"]) if counted == "reads" else None,
         "banks": trace.banks if counted == "banks" else None,
@@ -47,10 +49,14 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
     }
 
 
-def _transactions(trace: Trace) -> int:
-    """The transactions of the weights, and those wasted on scratch, which could hold a copy of them."""
+def _transactions(trace: Trace, inputs: Any) -> int:
+    """Those of the weights. If scratch is read more than partial sums would need, those wasted there too."""
     made = trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
-    return made + trace.spare_transactions(but=trace.named("x", "bias", "weight", "out"))
+    given, accesses = trace.named("x", "bias", "weight"), trace.on_global
+    from_scratch = accesses["bytes"][~np.isin(accesses["region"], given) & (accesses["store"] == accesses["atomic"])]
+    if 5 * from_scratch.sum() >= inputs["arguments"]["weight"].nbytes:
+        made += trace.spare_transactions(but=given)
+    return made
 
 
 def _time(target: Target, library: Library, function: Function, inputs: Any) -> dict[str, Any]:
