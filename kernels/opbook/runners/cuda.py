@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from opbook.core import watchdog
 from opbook.core.errors import Trouble
 from opbook.devices import target_of
@@ -52,10 +50,9 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
 def _transactions(trace: Trace, inputs: Any) -> int:
     """Those of the weights. If scratch is read more than partial sums would need, those wasted there too."""
     made = trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
-    given, accesses = trace.named("x", "bias", "weight"), trace.on_global
-    from_scratch = accesses["bytes"][~np.isin(accesses["region"], given) & (accesses["store"] == accesses["atomic"])]
-    if 5 * from_scratch.sum() >= inputs["arguments"]["weight"].nbytes:
-        made += trace.spare_transactions(but=given)
+    of_scratch = trace.reads(but=trace.named("x", "bias", "weight"))
+    if 5 * of_scratch["bytes"].sum() >= inputs["arguments"]["weight"].nbytes:
+        made += trace.spare_transactions(of_scratch)
     return made
 
 

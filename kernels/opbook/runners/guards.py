@@ -120,15 +120,17 @@ def is_own(cls: Any) -> bool:
 
 def require_genuine(value: Any) -> None:
     """Refuses an imitation of a tensor or a pointer, which could tell a script one thing and then another."""
-    parts = [value]
-    if isinstance(value, Tensor):
-        parts += [value.offset, *value.shape, *value.strides, value.storage, value := value.storage.pointer]
-    if isinstance(value, Pointer):
-        parts += [value.device, value.address]
-    elif len(parts) == 1 and not (is_own(type(value)) and any(names <= set(dir(value)) for names in _OF_AN_IMITATION)):
-        return
-    if own := next((type(part) for part in parts if is_own(type(part))), None):
+    passes_for_one = isinstance(value, Tensor | Pointer) or (
+        is_own(type(value)) and any(names <= set(dir(value)) for names in _OF_AN_IMITATION)
+    )
+    if passes_for_one and (own := next(filter(is_own, map(type, _parts_of(value))), None)):
         refuse(Message("your own class {name}, as a tensor, a pointer or a part of one,", name=own.__name__))
+
+
+def _parts_of(value: Any) -> list[Any]:
+    if isinstance(value, Tensor):
+        return [value, value.offset, *value.shape, *value.strides, value.storage, *_parts_of(value.storage.pointer)]
+    return [value, value.device, value.address] if isinstance(value, Pointer) else [value]
 
 
 def read(owner: Any, name: str) -> Any:

@@ -201,7 +201,7 @@ class LauncherRunner:
         if session.target.simulated:
             events, arguments = session.events(), inputs["arguments"]
             observed |= {
-                # An embedding can be all copies, by ids that the host has read.
+                # An embedding that is all copies, by ids that the host has read, has a finding of its own.
                 "launches": len(events.launches) or "index" in events.downloads,
                 "downloaded": [name for name in events.downloads if is_floating(arguments[name])],
                 "not_loaded": [name for name, n in events.loaded.items() if not n and is_floating(arguments[name])],

@@ -61,7 +61,7 @@ class Trace:
 
         Launches run in turn, so the bytes of their busiest threads are added up."""
         keys = self.accesses["block"].astype(np.int64) << 11 | self.accesses["thread"]
-        places = _ranks(self.accesses["region"].astype(np.int64) << 32 | self.accesses["offset"])
+        places = _ranks(_places(self.accesses))
         threads, stores, shared = _ranks(keys), self.accesses["store"] == 1, self.accesses["shared"] == 1
         launches, latest = _ranks(self.accesses["launch"].astype(np.int64)), _latest_stores(self.accesses)
         touched, values = threads << 32 | places, threads << 32 | np.where(latest < 0, len(latest) + places, latest)
@@ -91,7 +91,7 @@ class Trace:
         latest = _latest_stores(accesses)
         of_others = loads & shared & ((latest < 0) | (accesses["thread"][latest] != accesses["thread"]))
         read = accesses[of_others]  # a thread's reads of one place between two barriers count as one
-        places = _ranks(read["region"].astype(np.int64) << 32 | read["offset"])
+        places = _ranks(_places(read))
         _, first = np.unique(read["phase"].astype(np.int64) << 32 | places << 10 | read["thread"], return_index=True)
         return int(read["bytes"][first].sum() * counts.sum() / counts.max())
 
@@ -103,11 +103,13 @@ class Trace:
         request, sector = _covered(accesses, requests(accesses, self.lanes), SECTOR)
         return len(distinct(request << 32 | sector))
 
-    def spare_transactions(self, but: Sequence[int]) -> int:
-        """Those of loads and atomics beyond what their bytes would fill, leaving out the regions with these numbers."""
+    def reads(self, but: Sequence[int]) -> np.ndarray:
+        """The loads and atomics on global memory, leaving out the regions with these numbers."""
         accesses = self.on_global[~np.isin(self.on_global["region"], but)]
-        if not len(accesses := accesses[accesses["store"] == accesses["atomic"]]):
-            return 0
+        return accesses[accesses["store"] == accesses["atomic"]]
+
+    def spare_transactions(self, accesses: np.ndarray) -> int:
+        """The transactions of these accesses, of which there are some, beyond what their bytes would fill."""
         request, sector = _covered(accesses, numbers := requests(accesses, self.lanes), SECTOR)
         made = np.bincount(distinct(request << 32 | sector) >> 32)
         return int((made - np.bincount(numbers, accesses["bytes"]) / SECTOR).clip(0).sum())
@@ -147,9 +149,14 @@ def requests(accesses: np.ndarray, lanes: int) -> np.ndarray:
     return _ranks((group << 5 | accesses["thread"] // lanes) << 24 | turn)
 
 
+def _places(accesses: np.ndarray) -> np.ndarray:
+    """A number for the byte at which each access begins."""
+    return accesses["region"].astype(np.int64) << 32 | accesses["offset"]
+
+
 def _latest_stores(accesses: np.ndarray) -> np.ndarray:
     """For each access, the number of the latest store that began at the same byte, or else -1."""
-    places = accesses["region"].astype(np.int64) << 32 | accesses["offset"]
+    places = _places(accesses)
     order = np.argsort(places, kind="stable")
     before = np.maximum.accumulate(np.where(accesses["store"][order] == 1, np.arange(len(order)), -1))
     latest = np.empty_like(order)
