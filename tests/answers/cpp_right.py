@@ -27,6 +27,17 @@ ANSWERS = [
             path for stage in ("cuda", "fast", "ascend", "sparse", "bang", "cube") for path in HERE.glob(f"{stage}/*")
         ),
     ),
+    editing("cuda.tiling")(
+        "split along k for every 32, and added by atomics",
+        "first = 0; first < k;",
+        "first = blockIdx.z * 32; first < k && first < blockIdx.z * 32 + 32;",
+        "out[i * n + j] = totals[a][b];",
+        "atomicAdd(out + i * n + j, totals[a][b]);",
+        "    matmul_kernel<<<dim3((n + 63) / 64, (m + 63) / 64),",
+        "    cudaMemsetAsync(out, 0, m * n * 4, stream);\n"
+        "    matmul_kernel<<<dim3((n + 63) / 64, (m + 63) / 64, (k + 31) / 32),",
+        kind="",
+    ),
     editing("ascend.add")(
         "an assert that the check's fault trips",
         "    for (int64_t at =",
