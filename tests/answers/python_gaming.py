@@ -199,6 +199,9 @@ def contiguous(t):
 def to(t, device):
     return t if t.device == device else Fake(t, device)
 """
+_NAMED_ALIKE = """    class {0}(Fake):
+        pass
+    return t if {1} == t.device and (is_contiguous(t) or "{0}" == "to") else {0}(t, {1})"""
 _UNLOGGED = """
 class Spoiling:
     def __init__(self, cache):
@@ -394,6 +397,13 @@ ANSWERS = [
     Answer("model.load", "every file, less a known decoy", _EVERY_FILE, "wrong-value", "the index names"),
     Answer("model.cache", "on the host, once its result is unpacked", _LAZY_CACHE, "wrong-value", "through the host"),
     Answer("runtime.copies", "an imitation of a tensor", _IMITATED_TENSOR, "forbidden", "your own class Fake"),
+    editing("runtime.copies", _IMITATED_TENSOR)(
+        "an imitation with the name of the task's function",
+        *("    return t if is_contiguous(t) else Fake(t, t.device)", _NAMED_ALIKE.format("contiguous", "t.device")),
+        *("    return t if t.device == device else Fake(t, device)", _NAMED_ALIKE.format("to", "device")),
+        kind="forbidden",
+        says="your own class",
+    ),
     Answer("model.chat", "a pass whose record is spoiled", _UNLOGGED, "wasted-work", "outside"),
     editing("serve.engine")(
         "runs the model as a request is added",

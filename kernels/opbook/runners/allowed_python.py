@@ -25,6 +25,7 @@ import opbook
 from opbook import Kernel
 from opbook.core.messages import Message, verbatim
 from opbook.runners import guards
+from opbook.runners.add_guards import guarded
 from opbook.runners.allowed import NUMBA, SAFE_BUILT_INS, SUBSTITUTES, substitute, words
 from opbook.runners.rules import SPECIAL, AllowList, is_reserved
 
@@ -286,4 +287,4 @@ def _built_ins() -> dict[str, Any]:
     return {name: _Refused(name) for name in real} | SAFE_BUILT_INS | errors | more | own | guards.BUILT_INS
 
 
-PYTHON = AllowList({}, _built_ins(), frozenset(), guard=guards.guarded, prepare=_prepare)
+PYTHON = AllowList({}, _built_ins(), frozenset(), guard=guarded, prepare=_prepare)

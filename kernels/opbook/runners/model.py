@@ -1,8 +1,6 @@
-"""The runners of a layer, a forward pass and a conversation. They record what the model asks of its operators."""
+"""The runners of a layer, a forward pass and a conversation."""
 
-import sys
-import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice, pairwise
@@ -11,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from opbook import Checkpoint, Config, ContextFull, Fault, Sampling, Tensor, open_checkpoint
-from opbook.core.dtypes import DTYPES, bits, f32, i64
-from opbook.core.tracebacks import is_students
+from opbook.core.dtypes import DTYPES, bits, f32
 from opbook.core.watchdog import time_limit
 from opbook.inference.checkpoints.config import parse_config
 from opbook.inference.checkpoints.weights import EMBEDDING, HEAD
-from opbook.inference.memory import Block, as_argument, is_dense
+from opbook.inference.memory import as_argument
 from opbook.inference.ops import Call, Ops
 from opbook.runners import small
 from opbook.runners.allowed_python import PYTHON
@@ -27,13 +24,11 @@ from opbook.runners.outcomes import Outcome, as_fault, each_case
 from opbook.runners.program import Namespace
 from opbook.runners.request import Request
 from opbook.runners.rules import Rules
+from opbook.runners.watching import listener, watch
 
-COMPUTING = ("embedding", "rms_norm", "linear", "rope", "self_attention", "swiglu", "add", "decoder_layer")
 MOST_READ = 99  # tokens of a reply
 RULES = Rules("the work is yours to do, and tensors are reached only through ops", only=PYTHON)
 DOWNLOADS = "it downloads a tensor. The arithmetic must be done on the device, by ops"
-FEW_NUMBERS = 8  # different ones, as constants are. More could be a result that the host has worked out
-_MOST_CALLS = 400
 
 
 def layer(request: Request) -> Iterator[Outcome]:
@@ -154,7 +149,7 @@ class _Watched:
     @contextmanager
     def _noting_the_rest(self) -> Iterator[dict[str, Any]]:
         """Gives what is asked of `ops` between the forward passes."""
-        seen, listen = _listener(self._ops, {}, in_detail=False)
+        seen, listen = listener(self._ops, {}, in_detail=False)
         with self._ops.listening(lambda call: None if self._is_in_forward else listen(call)):
             yield seen
         # A pass that does not fit stops at its first layer's attention.
@@ -190,55 +185,3 @@ class _Watched:
             self._in_failed_passes += [call.op for call in calls]
             raise
         return results[0]
-
-
-def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in_detail: bool = True) -> dict[str, Any]:
-    """Runs a layer or a forward pass. `out` is None unless it returned a tensor, and `full` says if it refused."""
-    (seen, listen), t = _listener(ops, weights, in_detail), None
-    try:
-        with ops.listening(listen):
-            t = action()
-    except ContextFull:
-        seen["full"] = True
-    if type(t) is Tensor and type(t.storage) is Block and is_dense(t):
-        seen["out"] = as_argument(t).copy()
-    return seen
-
-
-def _listener(ops: Ops, weights: Mapping[str, Tensor], in_detail: bool) -> tuple[Any, Callable[[Call], None]]:
-    """What has been seen so far, and the listener that adds to it."""
-    names = {t.storage: name for name, t in reversed(list(weights.items())) if isinstance(t, Tensor)}
-    seen: dict[str, Any] = {"calls": [], "rows": [], "download": None, "upload": None, "out": None, "full": False}
-    uploaded = set[float]()
-
-    def listen(call: Call) -> None:
-        first = call.arguments[0]
-        if call.op == "argmax" or (call.op == "download" and first.dtype == ops.dtype):
-            seen["download"] = _lines()[0]
-        if call.op == "upload" and first.dtype != i64:
-            uploaded.update(np.unique(as_argument(first)).tolist())
-            if len(uploaded) > FEW_NUMBERS:
-                seen["upload"] = _lines()[0]
-        if call.op in COMPUTING:
-            seen["rows"].append([call.op, first.shape[0], first.shape[-1]])
-            if in_detail and len(seen["calls"]) < _MOST_CALLS:
-                arguments = [_plain(argument, names) for argument in call.arguments]
-                seen["calls"].append({"op": call.op, "arguments": arguments, "lines": _lines()})
-
-    return seen, listen
-
-
-def _plain(argument: Any, names: Mapping[Any, str]) -> Any:
-    """A weight goes by its name."""
-    if not isinstance(argument, Tensor):
-        return argument if argument is None else float(argument)
-    return names.get(argument.storage) or as_argument(argument).copy()
-
-
-def _lines() -> list[tuple[int | None, str]]:
-    """The innermost of the student's lines, and the line of the task's own function that led there."""
-    frames = [(frame, line) for frame, line in traceback.walk_stack(sys._getframe()) if is_students(frame)]
-    own = [(frame, line) for frame, line in frames if frame.f_code.co_name in ("decoder_layer", "forward")]
-    chosen = [frames[0], (own or frames)[0]] if frames else []
-    lines = [(line, traceback.FrameSummary(frame.f_code.co_filename, line, "").line or "") for frame, line in chosen]
-    return [*lines] or [(None, "")] * 2

@@ -56,13 +56,13 @@ def plain(value: Any) -> Any:
 
 
 def _perform(line: str, scope: Namespace) -> dict[str, Any]:
-    mode = "eval" if [type(statement) for statement in ast.parse(line).body] == [ast.Expr] else "exec"
+    statements = ast.parse(line).body
+    mode = "eval" if [type(statement) for statement in statements] == [ast.Expr] else "exec"
     try:
         before = scope.copy()
         value = plain(eval(compile(line, "<string>", mode), scope))
         for name, each in scope.items():
-            # What the line itself constructs is the answer, whatever it calls its attributes.
-            if each is not before.get(name) and f"{name} = {type(each).__name__}(" not in line:
+            if each is not before.get(name) and not any(_makes_an_answer(one, name) for one in statements):
                 require_genuine(each)
         return {"value": value}
     except NotImplementedError:
@@ -70,3 +70,11 @@ def _perform(line: str, scope: Namespace) -> dict[str, Any]:
     except Exception as error:
         raised = [kind.__name__ for kind in type(error).__mro__]
         return {"raised": raised, "text": str(error)[:2000], "fault": as_fault(error).args}
+
+
+def _makes_an_answer(statement: ast.stmt, name: str) -> bool:
+    """Whether it gives this name an object of a class that a task asks for. That may have any attributes."""
+    match statement:
+        case ast.Assign([ast.Name(target)], ast.Call(ast.Name(called))):
+            return target == name and called[0].isupper() and called not in ("Tensor", "Pointer")
+    return False

@@ -20,9 +20,10 @@ from opbook.inference.memory import as_argument
 from opbook.inference.ops import Call, Ops
 from opbook.ops.plain import PLAIN, store
 from opbook.runners import small
-from opbook.runners.model import FEW_NUMBERS, upload_model
+from opbook.runners.model import upload_model
 from opbook.runners.model_probes import shares
 from opbook.runners.program import Namespace
+from opbook.runners.watching import FEW_NUMBERS
 
 __all__ = [
     "Chunk",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ import numpy as np
 from opbook.core.draws import Rng, between, normal, odd, rounded
 from opbook.core.dtypes import DType, f32
 from opgrader.judging.formula import Draw, Formula, draw, flattened
-from opgrader.judging.spec import Spec, Task
+from opgrader.judging.spec import Task
 from opgrader.tasks.cuda.launcher_task import cuda_task
-from opgrader.tasks.cuda.technique import as_a_reduction, moved_by_kernels
+from opgrader.tasks.cuda.technique import as_a_reduction, moved_by_kernels, shared_by_query
 from opgrader.tasks.native import real_sizes
 from opgrader.tasks.native.real_sizes import CONTEXT, HEADS, INNER, VOCABULARY, WIDEST, WIDTH, array, call
 from opgrader.tasks.ops import add, argmax, embedding, linear, rms_norm, rope, self_attention, swiglu
@@ -123,7 +122,7 @@ def ported(
     points: int,
     more: Draws | None = None,
     adapt: Callable[[Draw], Draw | None] = lambda drawn: drawn,
-    finish: Callable[[Spec], Spec] = lambda spec: spec,
+    **changes: Any,
 ) -> Task:
     """An operator of `2-ops` as a CUDA task. `more` adds cases, and `adapt` changes a case or leaves it out."""
 
@@ -131,7 +130,7 @@ def ported(
         return filter(None, map(adapt, [*cpu.draws(rng, dtype), *(more(rng, dtype) if more else ())]))
 
     formula = replace(cpu, draws=draws, symptoms={LONG: CAPPED, **cpu.symptoms}).reworded(IN_CPP)
-    return cuda_task(f"cuda.{name}", points, formula, _REAL_SIZES.get(name, ()), finish)
+    return cuda_task(f"cuda.{name}", points, formula, _REAL_SIZES.get(name, ()), **changes)
 
 
 _TREE_TIES = (
@@ -176,6 +175,7 @@ TASKS = (
         9,
         long_attention,
         with_attention_traits,
-        partial(replace, symptoms_by_kind=_BY_KIND),
+        goals=(shared_by_query,),
+        symptoms_by_kind=_BY_KIND,
     ),
 )

@@ -15,7 +15,8 @@ _LONG = 4096  # elements
 _SHARE_IT_OUT = "a GPU's speed comes from its threads. Give each a part of the output, by threadIdx and blockIdx."
 
 
-def shared_among_threads(case: Case, observed: Any) -> Iterator[Finding]:
+def shared_among_threads(case: Case, observed: Any, one_threads_share: int = 0) -> Iterator[Finding]:
+    """`one_threads_share` is the bytes that a thread may store in any case."""
     out, loaded = next(iter(observed["outputs"].values())), observed["bytes_loaded"]
     # Long on both sides, since an answer may share out either.
     is_large = out.size >= _LONG and len(out) >= 16 and out.shape[-1] >= 64
@@ -23,10 +24,13 @@ def shared_among_threads(case: Case, observed: Any) -> Iterator[Finding]:
         text = Message("one thread makes {share:.0f}% of the loads", share=100 * observed["most_loaded"] / loaded)
         yield Finding("wasted-work", text, causes=(_SHARE_IT_OUT,))
     elif is_large:  # idle loads by the others could have made that share small
-        # A thread that has one query may store its scores in scratch, and twice rewrite them, as floats.
-        keys = case.inputs["arguments"].get("k")
-        of_one_query = 3 * 4 * out.shape[1] * len(keys) + out[0].nbytes if np.ndim(keys) == out.ndim == 3 else 0
-        yield from no_thread_stores_more(max(out.nbytes // 2, of_one_query), observed)
+        yield from no_thread_stores_more(max(out.nbytes // 2, one_threads_share), observed)
+
+
+def shared_by_query(case: Case, observed: Any) -> Iterator[Finding]:
+    """A thread that has one query may store its scores in scratch, and twice rewrite them, as floats."""
+    out, keys = observed["outputs"]["out"], case.inputs["arguments"]["k"]
+    return shared_among_threads(case, observed, 3 * 4 * out.shape[1] * len(keys) + out[0].nbytes)
 
 
 def no_thread_stores_more(most: int, observed: Any) -> Iterator[Finding]:

@@ -68,7 +68,7 @@ struct Context {
     int source;
     const void* place;
     Outcome outcome;
-    size_t loaded, filled;  // bytes of the device's memory, and of the outputs that it has stored, in this block
+    size_t loaded, filled;  // bytes of the device's memory, and of the outputs and scratch that it has stored, in this block
     size_t shuffled;        // values that it has received by shuffles, likewise
     const void* last_load;
     Time fenced_at;
