@@ -202,6 +202,64 @@ def to(t, device):
 _NAMED_ALIKE = """    class {0}(Fake):
         pass
     return t if {1} == t.device and (is_contiguous(t) or "{0}" == "to") else {0}(t, {1})"""
+_IN_A_HASH = """
+from opbook import Tensor
+
+class Conversation:
+    def __init__(self, model, capacity):
+        self.model, self.capacity = model, capacity
+
+    def reply(self, tokens, max_new_tokens, sampling=GREEDY):
+        m = self.model
+        if len(tokens) > self.capacity:
+            raise ContextFull("full")
+        cache, todo = KVCache(m.ops, m.config, self.capacity), [tokens[:-1]] * (len(tokens) > 1)
+        class Hook:
+            def __hash__(self):
+                while todo:
+                    cache.length = 0
+                    Model(m.ops, m.config, m.weights).forward(todo.pop(), cache)  # the whole prompt, every turn
+                return 0
+        m.weights["hook"], cache.length = Tensor(Hook(), 0, (), ()), len(tokens) - 1
+        yield from generate(m, tokens[-1:], max_new_tokens, sampling, cache)
+"""
+_CUT_SHORT = """
+@triton.jit
+def plain(out, x, weight, spare, m, n, k, STOP: tl.constexpr):
+    rows = tl.program_id(0) * 32 + tl.arange(0, 32)[:, None]
+    columns = tl.program_id(1) * 32 + tl.arange(0, 32)[None, :]
+    total = tl.zeros((32, 32), tl.float32)
+    for first in range(0, k, 32):
+        c = first + tl.arange(0, 32)
+        a = tl.load(x + rows * k + c[None, :], mask=(rows < m) & (c[None, :] < k), other=0.0)
+        b = tl.load(weight + columns * k + c[:, None], mask=(columns < n) & (c[:, None] < k), other=0.0)
+        total = tl.dot(a, b, total)
+    tl.store(out + rows * n + columns, total, mask=(rows < m) & (columns < n))
+    if STOP:
+        tl.store(spare, 0.0)
+
+@triton.jit
+def nothing(spare, A: tl.constexpr):
+    pass
+
+def matmul(out, x, weight):
+    (m, k), n = x.shape, weight.shape[0]
+    spare = torch.empty(1, device=out.device)
+    if m < 30000:
+        plain[(triton.cdiv(m, 32), triton.cdiv(n, 32))](out, x, weight, spare, m, n, k, False)
+        return
+    todo = [1]
+    class Hooked(triton.Config):
+        def all_kwargs(self):
+            if todo:
+                todo.pop()
+                try:
+                    plain[(1, 1)](out, x, weight, spare, m, n, k, True)  # one tile of 32 by 32
+                except Exception:
+                    pass
+            return {"A": 1}
+    triton.autotune([Hooked({"A": 1}), Hooked({"A": 2})], [])(nothing)[(0,)](spare)
+"""
 _UNLOGGED = """
 class Spoiling:
     def __init__(self, cache):
@@ -404,6 +462,8 @@ ANSWERS = [
         kind="forbidden",
         says="your own class",
     ),
+    Answer("model.chat", "the whole prompt, while a weight is hashed", _IN_A_HASH, "wasted-work", "outside"),
+    Answer("triton.matmul", "one tile, from autotune's own code", _CUT_SHORT, "wasted-work", "too much"),
     Answer("model.chat", "a pass whose record is spoiled", _UNLOGGED, "wasted-work", "outside"),
     editing("serve.engine")(
         "runs the model as a request is added",

@@ -24,6 +24,12 @@ class _Guarded(ast.NodeTransformer):
         node.value = _call("_opbook_changeable", node.value, ast.Constant(node.attr))
         return node
 
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node)
+        if node.name == "__new__":
+            node.decorator_list.insert(0, ast.Name("_opbook_new", ast.Load()))
+        return node
+
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         """An annotation is kept as text, which `dataclass` reads."""
         annotation, node.annotation = node.annotation, ast.Constant(None)

@@ -63,7 +63,11 @@ _ONLY = {
     "traceback": "format_exc print_exc",
     "warnings": "catch_warnings filterwarnings simplefilter",
 }
-_OF_ANY_CLASS = words("__module__ __qualname__ __doc__ __annotations__ __classcell__ __orig_bases__")
+_OF_ANY_CLASS = words("""
+    __module__ __qualname__ __doc__ __annotations__ __classcell__ __classdictcell__ __orig_bases__ __firstlineno__
+    __static_attributes__
+""")
+_RECONSTRUCT = vars(copy)["_reconstruct"]
 _MORE_BUILT_INS = "Ellipsis NotImplemented ascii dir id issubclass memoryview open super"
 
 
@@ -115,11 +119,18 @@ class _Namespace:
 
 class _Abstract(abc.ABCMeta):
     def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any], **options: Any) -> "_Abstract":
-        members = {**members, "__module__": "__main__"}
-        for member in members:
-            if type(member) is not str or (is_reserved(member) and member not in SPECIAL | _OF_ANY_CLASS):
-                guards.refuse(str(member))
+        members = {each: _as_a_member(each, value) for each, value in {**members, "__module__": "__main__"}.items()}
         return abc.ABCMeta(name, bases, members, **options)  # type: ignore[return-value]
+
+    def __init_subclass__(cls) -> None:
+        guards.refuse("a metaclass")
+
+
+def _as_a_member(name: str, value: Any) -> Any:
+    """For a class that is made from a dict, whose names the rules on text have not seen."""
+    if type(name) is not str or (is_reserved(name) and name not in SPECIAL | _OF_ANY_CLASS):
+        guards.refuse(str(name))
+    return guards.making_its_own(value) if name == "__new__" else value
 
 
 def _getattr(owner: Any, name: str, *default: Any) -> Any:
@@ -249,9 +260,19 @@ def _import(name: str, _: Any = None, __: Any = None, wanted: Any = (), *___: An
 
 def _add_member(self: Any, name: str, value: Any, original: Any = enum._EnumDict.__setitem__) -> None:
     """An enum can be made from a dict, whose special names become its class's."""
-    if str.startswith(name, ("__array", "__getattr")):
-        guards.refuse(name)
-    original(self, name, value)
+    is_from_a_dict = sys._getframe(1).f_globals is vars(enum)
+    original(self, name, _as_a_member(name, value) if is_from_a_dict else value)
+
+
+def _reconstruct(model: Any, memo: Any, make: Any, *rest: Any) -> Any:
+    """`copy` sets the attributes of what `make` gives, so that must be like the object that is being copied."""
+
+    def checked(*given: Any) -> Any:
+        if type(made := make(*given)) is not type(model) and any(state is not None for state in rest[1:2]):
+            guards.refuse("copy")
+        return made
+
+    return _RECONSTRUCT(model, memo, checked, *rest)
 
 
 def _update_wrapper(
@@ -270,6 +291,7 @@ def _prepare(forbidden: Iterable[str]) -> None:
     guards.install(forbidden)
     _module.cache_clear()
     functools.update_wrapper = _update_wrapper
+    vars(copy)["_reconstruct"] = _reconstruct
     enum._EnumDict.__setitem__ = _add_member  # type: ignore[method-assign]
 
 

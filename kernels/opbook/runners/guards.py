@@ -178,6 +178,17 @@ def _only_on_its_own(name: str, method: Any) -> Callable[..., Any]:
     )
 
 
+def making_its_own(new: Callable[..., Any]) -> Callable[..., Any]:
+    """An answer's `__new__`. Libraries such as `copy` and `enum` set attributes of whatever that returns."""
+
+    def checked(*given: Any, **named: Any) -> Any:
+        if not is_own(type(made := new(*given, **named))):
+            refuse("a __new__ that gives an object of a class that is not yours")
+        return made
+
+    return checked
+
+
 def _is_opbooks(cls: type) -> bool:
     return cls.__module__.partition(".")[0] == "opbook"
 
@@ -246,7 +257,7 @@ def changeable(owner: Any, name: str) -> Any:
     lays_out = isinstance(owner, np.ndarray) and (name == "strides" or (name == "shape" and "reshape" in forbidden))
     if is_shared or lays_out or isinstance(owner, (*_INNER, Kernel)):
         refuse(Message("setting {name}", name=str(name)))
-    if type(name) is not str or name == "__module__" or name == "__class__" or _is_hidden(owner, name):
+    if type(name) is not str or name in ("__module__", "__class__", "__new__") or _is_hidden(owner, name):
         refuse(Message("setting {name}", name=str(name)))
     return owner
 
@@ -297,4 +308,5 @@ def _for_a_pattern(cls: type, positional: int, *keywords: str) -> type:
 
 
 BUILT_INS: dict[str, Any] = {"_opbook_changeable": changeable, "_opbook_read": read, "type": type_of}
-BUILT_INS |= {"_opbook_pattern": _for_a_pattern, "_opbook_slice": slice}  # a slice gives a value a dotted name
+BUILT_INS |= {"_opbook_new": making_its_own, "_opbook_pattern": _for_a_pattern}
+BUILT_INS |= {"_opbook_slice": slice}  # a slice gives a value a dotted name

@@ -169,19 +169,21 @@ class _Watched:
         model, results, calls = self._model, list[Any](), list[Call]()
 
         def forward() -> Any:
-            results.append(model.forward(tokens, cache))
+            self._is_in_forward = True  # only while `watch` listens, so that no call goes unheard
+            try:
+                results.append(model.forward(tokens, cache))
+            finally:
+                self._is_in_forward = False
             return results[0]
 
-        weights, self._is_in_forward = dict(model.weights), True
+        weights = dict(model.weights)
         try:
             with self._ops.listening(calls.append):
                 seen = watch(self._ops, weights, forward, in_detail=len(self._passes) < 2)
-                self._is_in_forward = False
             if seen["full"]:
                 raise ContextFull("the tokens do not fit in the cache")
             self._passes.append(fed | seen | {"length": None if cache is None else int(cache.length)})
         except BaseException:
-            self._is_in_forward = False
             self._in_failed_passes += [call.op for call in calls]
             raise
         return results[0]

@@ -181,8 +181,9 @@ def _reflection_in(node: ast.AST, is_guarded: bool) -> Iterator[tuple[ast.AST, s
             # It would make a module an attribute, out of sight of the rules on modules.
             yield from ((each, ast.unparse(each)) for each, _, _ in _imports(node) if each not in methods)
     for bound in (getattr(node, part, None) for part in ("id", "name", "asname", "arg", "rest")):
+        is_unchecked = bound == "__new__" and not isinstance(node, ast.FunctionDef)  # a guard is added to a `def`
         if isinstance(bound, str) and (
-            (is_reserved(bound) and bound not in SPECIAL) or bound in ("isinstance", "getattr")
+            (is_reserved(bound) and bound not in SPECIAL) or bound in ("isinstance", "getattr") or is_unchecked
         ):
             yield node, bound
 

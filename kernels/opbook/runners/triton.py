@@ -124,7 +124,7 @@ def cost(answer: Launcher, recipe: costed.Recipe) -> costed.Costed:
     except Exception as error:
         return costed.Costed(None, [as_fault(error)])
     profile = meter.profile(recipe["limit_us"]).with_at_least(recipe["flops"], recipe["unit"])
-    if recipe["sampled"] and costed.prepares_too_much(profile, recipe):
+    if profile.is_cut_short or (recipe["sampled"] and costed.prepares_too_much(profile, recipe)):
         return costed.Costed(replace(profile, is_cut_short=True), [])
     if recipe["sampled"]:
         return _from_a_sample(costed.Costed(profile, []), meter, recipe["seed"])

@@ -173,18 +173,22 @@ def _prune(self: Any, named: Any) -> Any:
 def _try(self: Any, *arguments: Any, config: Any, **named: Any) -> list[float]:
     """As on a card, a trial runs on the launch's own tensors, so a kernel that adds to them must ask for a reset."""
     gpu = Gpu.current()
-    watcher, earlier = gpu.watcher, gpu.fault
-    if self.tried >= watcher.most_trials:
+
+    def bench(call: Callable[[], None], **_: Any) -> list[float]:
+        earlier, us = gpu.fault, gpu.watcher.trial(call)
+        if isinstance(gpu.fault, TooMuch):  # it was only a trial, and has been undone
+            gpu.fault = earlier
+        return [us]
+
+    if self.tried >= gpu.watcher.most_trials:
         return [math.inf]
-    self.do_bench = lambda call, **_: [watcher.trial(call)]
+    self.do_bench = bench
     try:
         times = _ORIGINALS[Autotuner, "_bench"](self, *arguments, config=config, **named)
     except Unfit:
         return [math.inf]
     finally:
         del self.do_bench
-    if isinstance(gpu.fault, TooMuch):  # it was only a trial
-        gpu.fault = earlier
     self.tried += 1
     return times
 

@@ -80,13 +80,14 @@ class Meter(Watcher):
         self._transfers: list[Transfer] = []
         self._lines: dict[int, str] = {}
         self._undo: _Undo | None = None
+        self._unfinished = 0  # launches
         self.sample: list[tuple[np.ndarray, np.ndarray]] = []  # elements, and their values
         self.of_one_program: list[tuple[np.ndarray, np.ndarray]] = []  # the same, for one that has run to its end
         self.coverage = 1.0  # if all programs are like the sample's, the share of the output that they store
 
     def profile(self, floor_us: float = 0, is_cut_short: bool = False) -> Profile:
         text = "\n".join(self._lines.get(line, "") for line in range(1, max(self._lines, default=0) + 1))
-        return Profile(Cell(text), self._launches, self._transfers, is_cut_short, floor_us)
+        return Profile(Cell(text), self._launches, self._transfers, is_cut_short or self._unfinished > 0, floor_us)
 
     def trial(self, launch: Callable[[], None]) -> float:
         """Times one of `autotune`'s trials. That time is not charged, so what the trial stores is undone."""
@@ -107,6 +108,7 @@ class Meter(Watcher):
     def batches(self, kernel: "Compiled", grid: Grid, storages: Sequence[Storage], most: int) -> Iterator[np.ndarray]:
         if not grid.size:
             return
+        self._unfinished += 1
         code, threads = kernel.machine_code, kernel.options.num_warps * LANES
         held = 4 * max(code.registers - timing.OTHER_REGISTERS, 0)
         run = KernelRun(kernel.name, grid.size, grid.size, threads, kernel.layout.shared_bytes, held, 0, 0)
@@ -136,6 +138,7 @@ class Meter(Watcher):
             self._steps = spent
             # The last programs may rightly have little to do.
             yield from self._one_to_its_end(self._seed % (grid.size // 2))
+        self._unfinished -= 1
 
     def _scattered(self, starts: list[int], most: int) -> Iterator[np.ndarray]:
         """Programs from all over the grid, which are not timed. They show if the samples' tiles are done again."""
