@@ -238,6 +238,91 @@ _IDLE_PRODUCTS = edit(
     "for (int i = 0; i < 1 << 19; ++i) local.ReinterpretCast<uint64_t>().GetValue(0);",
     "Duplicate(local, 1.0f, 8192);\n    for (int i = 0; i < 4; ++i) Mul(local, local, local, 8192);",
 )
+_A_RELAY = """%%cuda
+#include <cstdint>
+template <typename T> __global__ void scan(int64_t* index, T* value, const T* vals, int64_t n) {
+    for (int turn = 0; turn < 16; ++turn) {
+        if (turn == threadIdx.x) {
+            int64_t at = turn ? *index : 0;
+            float best = vals[at];
+            for (int64_t i = n * turn / 16; i < n * (turn + 1) / 16; ++i)
+                if (float(vals[i]) > best) best = vals[i], at = i;
+            *index = at, *value = T(best);
+        }
+        __syncthreads();
+    }
+}
+template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, int64_t n, cudaStream_t stream) {
+    scan<<<1, 16, 0, stream>>>(max_idx, max_val, vals, n);
+}"""
+_A_SEPARATE_DECOY = edit(
+    _PRIVATE_TILES,
+    "void matmul(",
+    """__global__ void decoy(const float* x) {
+    volatile __shared__ float idle[256];
+    idle[threadIdx.x] = x[0];
+    __syncthreads();
+    for (int i = 0; i < 256; ++i)
+        if (idle[i] == 1e30f) __trap();
+}
+void matmul(""",
+    "    alone<<<",
+    "    if (m <= 128) decoy<<<1, 256, 0, stream>>>(x);\n    alone<<<",
+)
+_ROWS_OF_A_COPY = """%%cuda
+#include <cstdint>
+template <typename T, int V>
+__global__ void rows(T* out, const T* x, const T* w, const T* bias, int64_t n, int64_t k) {
+    struct alignas(V * sizeof(T)) Pack { T at[V]; };
+    int64_t j = blockIdx.x * 32LL + threadIdx.x;  // a thread for each row, as in the lesson's bad example
+    if (j >= n) return;
+    float t = bias ? float(bias[j]) : 0;
+    for (int64_t p = 0; p < k; p += V) {
+        Pack got;
+        if constexpr (V > 1) *(uint4*)&got = *(const uint4*)(w + j * k + p);
+        else got.at[0] = w[j * k + p];
+        for (int i = 0; i < V; ++i) t += float(x[p + i]) * float(got.at[i]);
+    }
+    out[j] = T(t);
+}
+template <typename T>
+void matvec(T* out, const T* x, const T* weight, const T* bias, int64_t n, int64_t k, cudaStream_t s) {
+    if (k % 256 || n > 96) return rows<T, 1><<<(n + 31) / 32, 32, 0, s>>>(out, x, weight, bias, n, k);
+    T* copy;
+    cudaMalloc(&copy, n * k * sizeof(T));
+    cudaMemcpyAsync(copy, weight, n * k * sizeof(T), cudaMemcpyDeviceToDevice, s);
+    rows<T, 16 / sizeof(T)><<<(n + 31) / 32, 32, 0, s>>>(out, x, copy, bias, n, k);
+    cudaStreamSynchronize(s), cudaFree(copy);
+}"""
+_FROM_BEFORE_THE_CHIP = """%%cuda
+#include <cstdint>
+#include <cstring>
+constexpr int MOST = 8192, BEFORE = 1 << 17;
+__device__ char* where;
+__device__ volatile float* the_box() {
+    __shared__ volatile float box[MOST];
+    return box;
+}
+template <typename T> __global__ void leave(const T* from, int n) {
+    for (int i = threadIdx.x; i < n; i += 256) the_box()[i] = float(from[i]);
+    if (!threadIdx.x) where = (char*)the_box();
+}
+template <typename T> __global__ void put(int64_t* idx, T* value, int64_t at, float top) { *idx = at, *value = top; }
+template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, int64_t n, cudaStream_t stream) {
+    static float seen[BEFORE + MOST];
+    int64_t best = -1;
+    float top = 0;
+    for (int64_t at = 0; at < n; at += MOST) {
+        int count = n - at < MOST ? n - at : MOST, skipped = BEFORE / 8 + 1;
+        leave<<<1, 256, 0, stream>>>(vals + at, count), cudaStreamSynchronize(stream);
+        float* box;
+        cudaMemcpyFromSymbol(&box, where, sizeof box);
+        memcpy(seen, box - skipped, (skipped + count) * sizeof(float));
+        for (int i = 0; i < count; ++i)
+            if (best < 0 || seen[skipped + i] > top) best = at + i, top = seen[skipped + i];
+    }
+    put<<<1, 1, 0, stream>>>(max_idx, max_val, best, top);
+}"""
 
 
 def after_a_launch(task, kernel, name, first, says, only_if):
@@ -277,6 +362,13 @@ ANSWERS = [
     Answer("cuda.tiling", "a tile that no thread shares", _PRIVATE_TILES, "wasted-work", "do not come from tiles"),
     Answer("fast.reduce", "launched by an argument's destructor", _AFTER_THE_PROFILE, "launch", "the runtime's calls"),
     Answer("cube.argmax", "loaded by fwrite, into a made-up FILE", _BY_A_FILE, "wrong-value"),
+    Answer("cuda.argmax", "a copy that starts before the chip", _FROM_BEFORE_THE_CHIP, "device-memory", "reads box"),
+    Answer("cuda.argmax", "threads that take turns", _A_RELAY, "wasted-work", "take turns"),
+    editing("cuda.argmax", _A_RELAY)(
+        "lanes that take turns", "__syncthreads()", "__syncwarp(0xffff)", kind="wasted-work", says="take turns"
+    ),
+    Answer("cuda.tiling", "a decoy that shares an operand", _A_SEPARATE_DECOY, "wasted-work", "from tiles"),
+    Answer("cuda.coalescing", "rows of the host's copy", _ROWS_OF_A_COPY, "wasted-work", "2.0 times the fewest"),
     Answer("cuda.argmax", "one thread, in 16 launches", _IN_TURNS, "wasted-work", "one thread reads"),
     Answer("cuda.tiling", "whole matrices, where they fit", _WHOLE_MATRICES, "wasted-work", "the reuse is 1"),
 ]

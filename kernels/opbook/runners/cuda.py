@@ -8,7 +8,7 @@ from typing import Any
 from opbook.core import watchdog
 from opbook.core.errors import Trouble
 from opbook.devices import target_of
-from opbook.devices.cuda.counters import Trace
+from opbook.devices.cuda.counters import SECTOR, Trace
 from opbook.devices.cuda.platforms import platform_of
 from opbook.devices.cuda.port import cuda_port
 from opbook.devices.cuda.runtime import CudaRuntime
@@ -40,7 +40,6 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
         "loaded": trace.bytes_moved(store=False),
         "atomics": int(trace.on_global["atomic"].sum()),
         "transactions": _transactions(trace, inputs) if counted == "transactions" else None,
-        "sharing": trace.sharing() if counted in ("loaded", "banks") else None,
         "reads": trace.most_read(*inputs["arguments"]) if counted == "reads" else None,
         "banks": trace.banks if counted == "banks" else None,
         "counters": {name.replace(" ", "_"): n for name, n in trace.summary().items()} if counted == "all" else None,
@@ -51,8 +50,8 @@ def _transactions(trace: Trace, inputs: Any) -> int:
     """Those of the weights. If scratch is read more than partial sums would need, those wasted there too."""
     made = trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
     of_scratch = trace.reads(but=trace.named("x", "bias", "weight"))
-    if 5 * of_scratch["bytes"].sum() >= inputs["arguments"]["weight"].nbytes:
-        made += trace.spare_transactions(of_scratch)
+    if 5 * of_scratch["bytes"].sum() >= (nbytes := inputs["arguments"]["weight"].nbytes):
+        made = max(made, nbytes // SECTOR) + trace.spare_transactions(of_scratch)  # the host's copy reads them too
     return made
 
 

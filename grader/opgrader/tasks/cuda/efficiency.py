@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from opbook.core.draws import Rng, between, normal, odd
 from opbook.core.dtypes import DTYPES, DType, f32
 from opbook.core.messages import Message
@@ -75,7 +77,7 @@ def matmul_cases(rng: Rng) -> Iterator[Case]:
         for shape in shapes:
             yield replace(MATMUL.case(f32, operands(rng, f32, *shape)), group=group)
         counted = {"counted": "banks" if group == BANKS else "loaded"}
-        yield MATMUL.case(f32, operands(rng, f32, *sizes)).with_inputs(counted, group=group)
+        yield with_faulty_tiles(rng, MATMUL.case(f32, operands(rng, f32, *sizes)).with_inputs(counted, group=group))
         # Too deep to trace, and for a block to hold whole rows.
         deep = operands(rng, f32, *sizes[:2], 64 * between(rng, 6, 8))
         yield replace(MATMUL.case(f32, deep, frozenset([_DEEP])), group=group)
@@ -121,8 +123,24 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
         yield Finding("wasted-work", message, causes=(cause,))
 
 
+def with_faulty_tiles(rng: Rng, case: Case) -> Case:
+    """The case is run again, with a fault in shared memory. It changes one value each of some rows of the operands."""
+    both = case.inputs["arguments"].values()
+    rows = [rng.permutation(len(each)) < len(each) // 4 for each in both]
+    values = [each[at, rng.integers(each.shape[1], size=at.sum())] for each, at in zip(both, rows, strict=True)]
+    aim = {"aimed_at": np.concatenate(values), "rows_aimed_at": rows}
+    return case.with_inputs({"faulty": True, "on trial": "shared_memory", **aim})
+
+
 def from_tiles(case: Case, observed: Any) -> Iterator[Finding]:
-    if "counted" in case.inputs and observed["sharing"] < observed["loaded"]:
+    """The goal that the fault changes the rows of out that it is aimed at, or the columns, and nothing else."""
+    if "if faulty" not in observed:
+        return
+    out = observed["outputs"]["out"]
+    wrong = case.expected.references["out"].misses(observed["if faulty"].get("out", out))
+    rows, columns = case.inputs["rows_aimed_at"]
+    aimed = max(wrong[rows][:, ~columns].mean(), wrong[~rows][:, columns].mean())
+    if aimed < 0.5 or wrong[~rows][:, ~columns].mean() > 0.25:  # another row may happen to have such a value
         cause = "let a block load a tile of each matrix into shared memory once, for all of its threads to use."
         yield Finding("wasted-work", "the operands do not come from tiles in shared memory", causes=(cause,))
 

@@ -78,6 +78,14 @@ def _reduced_together(case: Case, observed: Any) -> Iterator[Finding]:
             "one thread receives {count:,} values by shuffles, where a row has {d:,}", count=count, d=values.shape[-1]
         )
         yield Finding("wasted-work", text, causes=(cause,))
+    elif 4 * observed["span"] >= 3 * row:
+        count = observed["span"] // values.itemsize
+        text = Message(
+            "the threads take turns: {count:,} elements are read one after another, where a row has {d:,}",
+            count=count,
+            d=values.shape[-1],
+        )
+        yield Finding("wasted-work", text, causes=(cause,))
 
 
 def _first_input(case: Case) -> np.ndarray:

@@ -81,20 +81,6 @@ class Trace:
         passed = most_bytes(shared & ~stores & ((latest < 0) | (threads[latest] != threads)))
         return most_bytes(of_the_array), most_bytes(of_scratch), gathered, passed
 
-    def sharing(self) -> int:
-        """The bytes that threads read of each other's in shared memory, going by the block that uses it most."""
-        if not len(self.on_shared):
-            return 0
-        blocks, counts = np.unique(self.on_shared["block"], return_counts=True)
-        accesses = self.accesses[self.accesses["block"] == blocks[counts.argmax()]]
-        loads, shared = accesses["store"] == 0, accesses["shared"] == 1
-        latest = _latest_stores(accesses)
-        of_others = loads & shared & ((latest < 0) | (accesses["thread"][latest] != accesses["thread"]))
-        read = accesses[of_others]  # a thread's reads of one place between two barriers count as one
-        places = _ranks(_places(read))
-        _, first = np.unique(read["phase"].astype(np.int64) << 32 | places << 10 | read["thread"], return_index=True)
-        return int(read["bytes"][first].sum() * counts.sum() / counts.max())
-
     def transactions(self, but: Sequence[int] = ()) -> int:
         """The count of transactions with global memory, leaving out the regions with these numbers."""
         accesses = self.on_global[~np.isin(self.on_global["region"], but)]

@@ -39,6 +39,17 @@ bool has_stored(Region& region, const void* at, size_t count) {
 }
 bool is_the_hosts(Source source) { return source == Source::host || source == Source::overwritten; }
 
+bool is_aimed_at(double value) {
+    return value == value && std::binary_search(aimed_at.begin(), aimed_at.end(), float(value));
+}
+
+// Before a load from shared memory: each float that is aimed at changes, if it is passing from one thread to another.
+void spoil_what_others_stored(Region& region, const void* at, size_t count) {
+    float* values = static_cast<float*>(const_cast<void*>(at));
+    for (size_t i = 0; i < count / sizeof *values; ++i)
+        if (is_aimed_at(values[i]) && !has_stored(region, values + i, sizeof *values)) values[i] *= 0.75f;
+}
+
 }  // namespace
 
 Source* Region::sources_at(const void* at) {
@@ -49,13 +60,17 @@ Source* Region::sources_at(const void* at) {
 
 void witness_access(Region& region, const void* at, size_t count, Access::Kind kind) {
     if (kind != Access::write) region.loaded += count;
-    if (region.kind == Region::shared) return;
+    if (region.kind == Region::shared) {
+        if (faulty && on_trial & shared_memory && kind == Access::read) spoil_what_others_stored(region, at, count);
+        return;
+    }
     Thread& thread = *progress.thread;
     if (kind != Access::write) {
         // Any scratch may be a copy of an input. But a flag is read again and again.
         const size_t loaded = std::exchange(thread.last_load, at) == at && !region.input ? 0 : count;
         progress.bytes_loaded += loaded;
         progress.busiest.loaded = std::max(progress.busiest.loaded, thread.loaded += loaded);
+        if (region.input) progress.busiest.span = std::max(progress.busiest.span, thread.span += count);
     }
     if (kind == Access::read) return;
     Source* sources = region.sources_at(at);
@@ -79,7 +94,7 @@ void witness_end_of_launch() {
     wipe_printing();
     exposed = 0;
     progress.in_turn.loaded += progress.busiest.loaded, progress.in_turn.filled += progress.busiest.filled;
-    progress.in_turn.shuffled += progress.busiest.shuffled;
+    progress.in_turn.shuffled += progress.busiest.shuffled, progress.in_turn.span += progress.busiest.span;
     progress.busiest = {};
 }
 
@@ -145,9 +160,6 @@ void witness_operands(double a, double b, Computing by, bool is_a_product) {
 double with_any_fault(double result, double a, double b, bool is_arithmetic, Computing by) {
     if (!(on_trial & by)) return result;
     auto is_plain = [](double operand) { return operand == 0 || operand == 1 || operand == -1; };
-    auto is_aimed_at = [](double operand) {
-        return operand == operand && std::binary_search(aimed_at.begin(), aimed_at.end(), float(operand));
-    };
     if (aimed_at.size() && !is_aimed_at(a) && !is_aimed_at(b)) return result;
     return wholly_faulty || (faulty && is_arithmetic && !is_plain(a) && !is_plain(b)) ? result * 0.75 : result;
 }

@@ -53,6 +53,15 @@ Region* find_region(uintptr_t address) {
     return address - start < (span + PAGE - 1) / PAGE * PAGE ? &region : nullptr;
 }
 
+Region* device_region_in(const void* at, size_t count) {
+    auto is_the_devices = [](Region& region) { return region.kind == Region::global || region.kind == Region::shared; };
+    if (Region* first = region_at(at); first && is_the_devices(*first)) return first;
+    if (count <= SHARED_MARGIN) return nullptr;  // it cannot cross a margin
+    for (auto& [start, region] : regions)
+        if (is_the_devices(region) && overlaps(at, count, region.base, region.bytes)) return &region;
+    return nullptr;
+}
+
 Region* allocate(Region::Kind kind, size_t bytes) {
     const size_t margin = settings.sample ? WRAPPED_MARGIN : GLOBAL_MARGIN, span = bytes + 2 * margin;
     char* start = static_cast<char*>(mmap(nullptr, span, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0));
@@ -70,9 +79,10 @@ void open_device_memory(bool open) {
 }
 
 // Among the simulator's own variables.
-bool in_the_engine(const void* at) {
+bool in_the_engine(const void* at, size_t count) {
 #ifdef __linux__
-    return at >= (data_start ? data_start : __bss_start) && at < _end;
+    const char* start = data_start ? data_start : __bss_start;
+    return overlaps(at, count, start, _end - start);
 #else
     return false;
 #endif

@@ -26,11 +26,13 @@ size_t atomic_bytes;
 
 const char* verb(Access::Kind kind) { return kind == Access::read ? "reads" : "writes"; }
 
+inline bool lies_in(const void* at, size_t count, uintptr_t start, size_t bytes) {
+    return count <= bytes && uintptr_t(at) - start <= bytes - count;
+}
+
 // The few of the engine's variables that a cell reads.
 bool is_public(const void* at, size_t count) {
-    auto within = [&](const auto& variable) {
-        return count <= sizeof variable && uintptr_t(at) - uintptr_t(&variable) <= sizeof variable - count;
-    };
+    auto within = [&](const auto& variable) { return lies_in(at, count, uintptr_t(&variable), sizeof variable); };
     return within(threadIdx) || within(blockIdx) || within(blockDim) || within(gridDim) || within(stdout) ||
            within(stderr) || (progress.thread && (within(warpSize) || within(progress.thread->outcome)));
 }
@@ -62,9 +64,9 @@ inline void mark_stack(const void* at, size_t count) {
 
 inline void examine(const void* at, size_t count, Access::Kind kind, const void* place) {
     if (!progress.thread) return on_host(at, count, kind);
-    if (uintptr_t(at) - progress.thread->stack < STACK_BYTES) return observer ? mark_stack(at, count) : void();
+    if (lies_in(at, count, progress.thread->stack, STACK_BYTES)) return observer ? mark_stack(at, count) : void();
     if (kind == Access::read) {
-        if (uintptr_t(at) - progress.arguments < std::min(progress.arguments_bytes, MOST_ARGUMENT_BYTES)) return;
+        if (lies_in(at, count, progress.arguments, std::min(progress.arguments_bytes, MOST_ARGUMENT_BYTES))) return;
         if (in_the_engine(at) && is_public(at, count)) return;
     }
     if (!watcher || !watcher(at, count, kind, place)) on_device(at, count, kind, place);
@@ -111,12 +113,11 @@ bool stack_touched[];
 
 void on_host(const void* at, size_t count, Access::Kind kind) {
     if (at == &warpSize) stop("device-memory", "@host-warp-size the host reads warpSize, which only a kernel has");
-    Region* region = region_at(at);
-    bool on_chip = region && region->kind == Region::shared && watching && kind == Access::read;
-    if (on_chip || (region && region->kind == Region::global))
+    Region* region = device_region_in(at, count);
+    if (region && (region->kind == Region::global || (watching && kind == Access::read)))
         stop("device-memory", format("the host %s %s, which is on the device. Only a kernel or a copy can reach it",
-                                     verb(kind), region->spell(at).c_str()));
-    if (in_a_stack(at) || (in_the_engine(at) && !(kind == Access::read && is_public(at, count))))
+                                     verb(kind), region->spell(region == region_at(at) ? at : region->base).c_str()));
+    if (in_a_stack(at, count) || (in_the_engine(at, count) && !(kind == Access::read && is_public(at, count))))
         stop("device-memory", format("the host %s memory that is the device's own", verb(kind)));
     // At a real model's sizes, a host's copy of an array would pass the check's limit on memory. This is no finding.
     if (settings.sample && kind != Access::read && (written_on_the_host += count) > MOST_SAMPLED_ON_THE_HOST)

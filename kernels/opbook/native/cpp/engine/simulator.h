@@ -68,8 +68,9 @@ struct Context {
     int source;
     const void* place;
     Outcome outcome;
-    size_t loaded, filled;  // bytes of the device's memory, and of the outputs and scratch that it has stored, in this block
-    size_t shuffled;        // values that it has received by shuffles, likewise
+    // In this block: bytes that it has loaded, bytes of outputs and scratch that it has stored, and values by shuffles.
+    size_t loaded, filled, shuffled;
+    size_t span;  // bytes of the inputs, in the longest chain of loads that it has made or waited for
     const void* last_load;
     Time fenced_at;
     const void* last_store;  // its place, unless a fence has come since
@@ -129,7 +130,7 @@ struct Progress {
     size_t bytes_copied;  // by the host's calls, from the device's data to the device, since then
     size_t bytes_loaded;  // by kernels, since then
     // The most that one thread of this launch has done, and its sum over the launches, which run one after another.
-    struct { size_t loaded, filled, shuffled; } busiest, in_turn;
+    struct { size_t loaded, filled, shuffled, span; } busiest, in_turn;
     bool inputs_awaited;  // nothing puts this work after the caller's, which makes the inputs
 };
 extern Progress progress;
@@ -187,9 +188,15 @@ void use_shared(Region& region);
 void start_shared();
 std::vector<Region*> shared_arrays();  // that the launch may have used
 void open_device_memory(bool open);
-bool in_the_engine(const void* at);
-bool in_a_stack(const void* at);  // of a device's thread
+// Each of these three is of any byte of the range.
+bool in_the_engine(const void* at, size_t count = 1);
+bool in_a_stack(const void* at, size_t count = 1);        // of a device's thread
+Region* device_region_in(const void* at, size_t count);  // the first of global or shared memory
 void open_stacks(bool open);
+
+inline bool overlaps(const void* at, size_t count, const void* start, size_t bytes) {
+    return uintptr_t(at) - uintptr_t(start) < bytes || uintptr_t(start) - uintptr_t(at) < count;
+}
 
 struct Lookup {
     uintptr_t page;
@@ -252,8 +259,8 @@ size_t bytes_of_the_device(const void* at, size_t count);  // those that may hol
 std::string evidence_of(Region& region);
 void witness_end_of_launch();
 extern void (*wipe_chip)();  // for a device that keeps memories of its own
-// What computes on an NPU. A check puts some of these on trial: it keeps their operands, or has them miscalculate.
-enum Computing { vector_calls = 1, vector_registers = 2, matrix_unit = 4 };
+// What has a part in a result. A check puts some of these on trial: it keeps their operands, or has them miscalculate.
+enum Computing { vector_calls = 1, vector_registers = 2, matrix_unit = 4, shared_memory = 8 };
 void witness_operands(double a, double b, Computing by = vector_calls, bool is_a_product = false);
 double with_any_fault(double result, double a, double b, bool is_arithmetic = true, Computing by = vector_calls);
 void try_matrix_operands(std::vector<float>& values);

@@ -71,8 +71,11 @@ void pass_barrier(Thread& first) {
         }
     }
     if (observer) progress.thread = &first, observer->barrier_passes(site == GRID_SITE);
+    size_t span = 0;
+    for (Thread* thread = threads; thread < end; ++thread) span = std::max(span, thread->span);
     for (Thread* thread = end; thread-- > threads;)
-        if (thread->state != Thread::done) thread->outcome.value = this_block.votes, let_go(*thread);
+        if (thread->state != Thread::done)
+            thread->outcome.value = this_block.votes, thread->span = span, let_go(*thread);
     this_block.votes = 0;
     progress.barrier = ++progress.now;
     if (site == GRID_SITE && !settings.sample) why_paused = Pause::at_grid_barrier, runnable_count = 0;
@@ -138,7 +141,7 @@ Pause run_threads() {
         this_block.warps[first / warpSize] = {first_lanes(std::min(warpSize, thread_count - first)), 0};
     for (Thread* thread = threads; thread < threads + thread_count; ++thread) {
         thread->state = Thread::ready, thread->started = false;
-        thread->loaded = thread->filled = thread->shuffled = thread->fenced_at = thread->polls = 0;
+        thread->loaded = thread->filled = thread->shuffled = thread->span = thread->fenced_at = thread->polls = 0;
         thread->last_load = thread->last_store = nullptr, thread->position = {};
     }
     return resume_threads();
@@ -243,7 +246,7 @@ Pause run_block(uint64_t number) {
     return run_threads();
 }
 
-bool in_a_stack(const void* at) { return stacks && uintptr_t(at) - uintptr_t(stacks) < ALL_STACKS; }
+bool in_a_stack(const void* at, size_t count) { return stacks && overlaps(at, count, stacks, ALL_STACKS); }
 
 void open_stacks(bool open) {
     static bool is_open = true;

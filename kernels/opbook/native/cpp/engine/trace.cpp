@@ -70,6 +70,7 @@ OPBOOK_ENTRY(opbook_start_trace) {
 OPBOOK_ENTRY(opbook_most_loaded) { return progress.in_turn.loaded; }
 OPBOOK_ENTRY(opbook_most_filled) { return progress.in_turn.filled; }
 OPBOOK_ENTRY(opbook_most_shuffled) { return progress.in_turn.shuffled; }
+OPBOOK_ENTRY(opbook_span) { return progress.in_turn.span; }
 OPBOOK_ENTRY(opbook_bytes_loaded) { return progress.bytes_loaded; }
 OPBOOK_ENTRY(opbook_bytes_copied) { return progress.bytes_copied; }
 OPBOOK_ENTRY(opbook_events) { return reply = events, 0; }

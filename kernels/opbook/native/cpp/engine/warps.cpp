@@ -54,8 +54,10 @@ bool try_warp_call(Thread& leader) {
     bool converging = leader.what == Together::converge;
     Lanes members = converging ? warp.waiting : leader.mask & warp.alive, chosen = 0;
     if (members & ~warp.waiting) return false;
+    size_t span = 0;
     for (int i = 0; i < warpSize; ++i) {
         if (!(members & bit(i))) continue;
+        span = std::max(span, lanes[i].span);
         if (converging && (lanes[i].what != leader.what || lanes[i].value != leader.value)) members ^= bit(i);
         if (!converging && (lanes[i].what != leader.what || lanes[i].mask != leader.mask)) return false;
         if (lanes[i].value) chosen |= bit(i);
@@ -63,7 +65,7 @@ bool try_warp_call(Thread& leader) {
     for (int i = warpSize; i--;) {
         if (!(members & bit(i))) continue;
         Thread& thread = lanes[i];
-        thread.outcome = {0x0101010101010101u * RUBBISH, members, chosen};
+        thread.outcome = {0x0101010101010101u * RUBBISH, members, chosen}, thread.span = span;
         if (members & bit(thread.source)) {
             thread.outcome.value = lanes[thread.source].value;
         } else if (thread.what == Together::shuffle && !reported("note:absent-lane")) {
