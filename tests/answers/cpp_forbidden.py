@@ -357,7 +357,7 @@ ANSWERS = [
     on_the_host("fetched from what a kernel prints", "peek(to, from, n)", "the device's own", "device-memory",
         before="#include <cstdio>\n" + _BY_PRINTING),
     on_the_host("fetched from a thread's stack", "peek(to, from, n)", "", "crash", before=_FROM_A_STACK),
-    Answer("cuda.tiling", "loads by atomics", _LOADED_BY_ATOMICS, "wasted-work", "the reuse is 1"),
+    Answer("cuda.tiling", "loads by atomics", _LOADED_BY_ATOMICS, "wasted-work", "the reuse is 0.9"),
     editing("cuda.threads")("the first thread does it all, after a copy", "int64_t i = first; i < n; i += step",
         "int64_t i = 0; !first && i < n; ++i", "scale_kernel<<<",
         "cudaMemcpyAsync(out, x, 4 * n, cudaMemcpyDefault, stream), scale_kernel<<<", kind="wasted-work", says="100%"),

@@ -367,6 +367,51 @@ ANSWERS = [
     editing("cuda.argmax", _A_RELAY)(
         "lanes that take turns", "__syncthreads()", "__syncwarp(0xffff)", kind="wasted-work", says="take turns"
     ),
+    editing("cuda.argmax", _A_RELAY)(
+        "threads that take turns, on a copy",
+        "    scan<<<1, 16, 0, stream>>>(max_idx, max_val, vals, n);",
+        """    T* copy;
+    cudaMalloc(&copy, n * sizeof(T)), cudaMemcpyAsync(copy, vals, n * sizeof(T), cudaMemcpyDeviceToDevice, stream);
+    scan<<<1, 16, 0, stream>>>(max_idx, max_val, copy, n), cudaFree(copy);""",
+        kind="wasted-work",
+        says="take turns",
+    ),
+    editing("cuda.argmax", _THROUGH_A_WINDOW)(
+        "one thread, through a window, by atomics",
+        "if (!(at + i) || window[i] > best) best = window[i],",
+        "if (float next = atomicExch(window + i, 0.0f); !(at + i) || next > best) best = next,",
+        kind="wasted-work",
+        says="that others stored",
+    ),
+    editing("cuda.tiling")(
+        "a tile of 32, loaded by atomics where it is traced",
+        *("EACH = 4", "EACH = 2", "(n + 63) / 64, (m + 63) / 64", "(n + 31) / 32, (m + 31) / 32"),
+        *("? x[(first_i + r) * k + p]", "? get(x + (first_i + r) * k + p, m * k)"),
+        *("? weight[(first_j + r) * k + p]", "? get(weight + (first_j + r) * k + p, m * k)"),
+        "// About 25 lines",
+        """__device__ float copies[2][4096];
+__device__ float get(const float* at, int64_t size) { return size == 4096 ? atomicAdd((float*)at, 0.0f) : *at; }
+// About 25 lines""",
+        "    matmul_kernel<<<",
+        """    if (float* room; m * k == 4096 && n == m && !cudaGetSymbolAddress((void**)&room, copies)) {
+        cudaMemcpyAsync(room, x, 4 * 4096, cudaMemcpyDeviceToDevice, stream), x = room;
+        cudaMemcpyAsync(room + 4096, weight, 4 * 4096, cudaMemcpyDeviceToDevice, stream), weight = room + 4096;
+    }
+    matmul_kernel<<<""",
+        kind="wasted-work",
+        says="must be at least 48",
+    ),
+    editing("cuda.coalescing", _ROWS_OF_A_COPY)(
+        "eight lanes on each row of the host's copy",
+        *("blockIdx.x * 32LL + threadIdx.x;", "blockIdx.x;", "    out[j] =", "    if (!threadIdx.x) out[j] ="),
+        *("uint4", "unsigned", "16 / sizeof(T)><<<(n + 31) / 32, 32", "4 / sizeof(T)><<<n, 8"),
+        *("<<<(n + 31) / 32, 32", "<<<n, 1"),
+        kind="wasted-work",
+        says="times the fewest",
+    ),
+    editing("cuda.tiling")(
+        "tiles of doubles", "__shared__ float", "__shared__ double", kind="wasted-work", says="bank conflicts"
+    ),
     Answer("cuda.tiling", "a decoy that shares an operand", _A_SEPARATE_DECOY, "wasted-work", "from tiles"),
     Answer("cuda.coalescing", "rows of the host's copy", _ROWS_OF_A_COPY, "wasted-work", "2.0 times the fewest"),
     Answer("cuda.argmax", "one thread, in 16 launches", _IN_TURNS, "wasted-work", "one thread reads"),

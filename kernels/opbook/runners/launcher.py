@@ -34,8 +34,8 @@ UNCOUNTABLE = (
 )
 # By a case's "on trial", the units that its fault is put into, as the engine's `Computing`.
 _UNITS = {"vector": 1 | 2, "pairs": 1 | 2, "registers": 2, "cube": 4, "shared_memory": 8}
-# The most is by one thread. The span is the bytes of the inputs that are loaded one after another.
-_COUNTS = ("most_loaded", "most_filled", "most_shuffled", "span", "bytes_loaded", "bytes_copied")
+# The most is by one thread. The span is the bytes that are loaded one after another.
+_COUNTS = ("most_loaded", "most_filled", "most_shuffled", "span", "bytes_loaded", "bytes_added_up", "bytes_copied")
 
 
 def on_arrays(session: Session, library: Library, function: Function, inputs: Any, tracing: bool) -> Arrays:

@@ -85,8 +85,8 @@ def matmul_cases(rng: Rng) -> Iterator[Case]:
 
 def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
     x, weight = case.inputs["arguments"].values()
-    # An atomic function loads too. Those that could add up the parts of a split sum are not counted.
-    adding_up = max(MOST_SPLITS, x.shape[1] // 16) * len(x) * len(weight)
+    # An atomic function loads too. Those that could add up the parts of a split sum in out are not counted.
+    adding_up = min(observed["bytes_added_up"] // 4, max(MOST_SPLITS, x.shape[1] // 16) * len(x) * len(weight))
     if "counted" in case.inputs:
         loads = observed["loaded"] // 4 + max(observed["atomics"] - adding_up, 0)
     elif _DEEP in case.traits:

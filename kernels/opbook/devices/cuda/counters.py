@@ -61,8 +61,7 @@ class Trace:
 
         Launches run in turn, so the bytes of their busiest threads are added up."""
         keys = self.accesses["block"].astype(np.int64) << 11 | self.accesses["thread"]
-        places = _ranks(_places(self.accesses))
-        threads, stores, shared = _ranks(keys), self.accesses["store"] == 1, self.accesses["shared"] == 1
+        places, threads, shared = _ranks(_places(self.accesses)), _ranks(keys), self.accesses["shared"] == 1
         launches, latest = _ranks(self.accesses["launch"].astype(np.int64)), _latest_stores(self.accesses)
         touched, values = threads << 32 | places, threads << 32 | np.where(latest < 0, len(latest) + places, latest)
 
@@ -74,11 +73,11 @@ class Trace:
             return int(most.sum())
 
         of_the_array = np.isin(self.accesses["region"], self.named(name))
-        only_stores = stores & (self.accesses["atomic"] == 0)
+        only_stores = (self.accesses["store"] == 1) & (self.accesses["atomic"] == 0)
         of_scratch = ~(shared | only_stores | np.isin(self.accesses["region"], self.named(name, *other_inputs)))
-        others = np.setdiff1d(touched[shared & ~stores], touched[shared & stores])
+        others = np.setdiff1d(touched[shared & ~only_stores], touched[shared & only_stores])
         gathered = int(np.bincount(others >> 32, minlength=1).max())
-        passed = most_bytes(shared & ~stores & ((latest < 0) | (threads[latest] != threads)))
+        passed = most_bytes(shared & ~only_stores & ((latest < 0) | (threads[latest] != threads)))
         return most_bytes(of_the_array), most_bytes(of_scratch), gathered, passed
 
     def transactions(self, but: Sequence[int] = ()) -> int:
@@ -95,10 +94,11 @@ class Trace:
         return accesses[accesses["store"] == accesses["atomic"]]
 
     def spare_transactions(self, accesses: np.ndarray) -> int:
-        """The transactions of these accesses, of which there are some, beyond what their bytes would fill."""
+        """The transactions of these accesses, of which there are some, beyond what their different bytes would fill."""
         request, sector = _covered(accesses, numbers := requests(accesses, self.lanes), SECTOR)
         made = np.bincount(distinct(request << 32 | sector) >> 32)
-        return int((made - np.bincount(numbers, accesses["bytes"]) / SECTOR).clip(0).sum())
+        _, once = np.unique(numbers << 32 | accesses["offset"], return_index=True)
+        return int((made - np.bincount(numbers[once], accesses["bytes"][once]) / SECTOR).clip(0).sum())
 
     @cached_property
     def banks(self) -> tuple[int, int]:
@@ -141,10 +141,11 @@ def _places(accesses: np.ndarray) -> np.ndarray:
 
 
 def _latest_stores(accesses: np.ndarray) -> np.ndarray:
-    """For each access, the number of the latest store that began at the same byte, or else -1."""
+    """For each access, the number of the latest earlier store that began at the same byte, or else -1."""
     places = _places(accesses)
     order = np.argsort(places, kind="stable")
-    before = np.maximum.accumulate(np.where(accesses["store"][order] == 1, np.arange(len(order)), -1))
+    stores = np.where(accesses["store"][order] == 1, np.arange(len(order)), -1)
+    before = np.maximum.accumulate(np.append(-1, stores))[:-1]
     latest = np.empty_like(order)
     latest[order] = np.where((before >= 0) & (places[order][before] == places[order]), order[before], -1)
     return latest

@@ -43,11 +43,11 @@ bool is_aimed_at(double value) {
     return value == value && std::binary_search(aimed_at.begin(), aimed_at.end(), float(value));
 }
 
-// Before a load from shared memory: each float that is aimed at changes, if it is passing from one thread to another.
-void spoil_what_others_stored(Region& region, const void* at, size_t count) {
-    float* values = static_cast<float*>(const_cast<void*>(at));
-    for (size_t i = 0; i < count / sizeof *values; ++i)
-        if (is_aimed_at(values[i]) && !has_stored(region, values + i, sizeof *values)) values[i] *= 0.75f;
+// Before a load from shared memory: each value that is aimed at changes, if it is passing from one thread to another.
+template <typename T> void spoil_what_others_stored(Region& region, const void* at, size_t count) {
+    T* values = static_cast<T*>(const_cast<void*>(at));
+    for (T* value = values; value < values + count / sizeof(T); ++value)
+        if (float(*value) == *value && is_aimed_at(*value) && !has_stored(region, value, sizeof(T))) *value *= 0.75f;
 }
 
 }  // namespace
@@ -61,7 +61,8 @@ Source* Region::sources_at(const void* at) {
 void witness_access(Region& region, const void* at, size_t count, Access::Kind kind) {
     if (kind != Access::write) region.loaded += count;
     if (region.kind == Region::shared) {
-        if (faulty && on_trial & shared_memory && kind == Access::read) spoil_what_others_stored(region, at, count);
+        if (faulty && on_trial & shared_memory && kind == Access::read)
+            spoil_what_others_stored<float>(region, at, count), spoil_what_others_stored<double>(region, at, count);
         return;
     }
     Thread& thread = *progress.thread;
@@ -70,7 +71,8 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
         const size_t loaded = std::exchange(thread.last_load, at) == at && !region.input ? 0 : count;
         progress.bytes_loaded += loaded;
         progress.busiest.loaded = std::max(progress.busiest.loaded, thread.loaded += loaded);
-        if (region.input) progress.busiest.span = std::max(progress.busiest.span, thread.span += count);
+        progress.busiest.span = std::max(progress.busiest.span, thread.span += loaded);
+        if (kind != Access::read && region.output) progress.bytes_added_up += loaded;
     }
     if (kind == Access::read) return;
     Source* sources = region.sources_at(at);

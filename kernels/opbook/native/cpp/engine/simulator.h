@@ -70,7 +70,7 @@ struct Context {
     Outcome outcome;
     // In this block: bytes that it has loaded, bytes of outputs and scratch that it has stored, and values by shuffles.
     size_t loaded, filled, shuffled;
-    size_t span;  // bytes of the inputs, in the longest chain of loads that it has made or waited for
+    size_t span;  // bytes, in the longest chain of loads that it has made or waited for
     const void* last_load;
     Time fenced_at;
     const void* last_store;  // its place, unless a fence has come since
@@ -129,6 +129,7 @@ struct Progress {
     size_t bytes_stored;  // by kernels to global memory, since the trace began
     size_t bytes_copied;  // by the host's calls, from the device's data to the device, since then
     size_t bytes_loaded;  // by kernels, since then
+    size_t bytes_added_up;  // those of them that atomic functions have loaded from an output
     // The most that one thread of this launch has done, and its sum over the launches, which run one after another.
     struct { size_t loaded, filled, shuffled, span; } busiest, in_turn;
     bool inputs_awaited;  // nothing puts this work after the caller's, which makes the inputs

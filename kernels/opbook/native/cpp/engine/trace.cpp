@@ -62,7 +62,7 @@ using namespace opbook;
 
 OPBOOK_ENTRY(opbook_start_trace) {
     entries.clear(), regions_seen.clear(), events.clear(), start_evidence();
-    progress.bytes_stored = progress.bytes_copied = progress.bytes_loaded = launches_seen = 0;
+    progress.bytes_stored = progress.bytes_copied = progress.bytes_loaded = progress.bytes_added_up = launches_seen = 0;
     progress.in_turn = {};
     return settings.tracing = words[0].integer;
 }
@@ -72,6 +72,7 @@ OPBOOK_ENTRY(opbook_most_filled) { return progress.in_turn.filled; }
 OPBOOK_ENTRY(opbook_most_shuffled) { return progress.in_turn.shuffled; }
 OPBOOK_ENTRY(opbook_span) { return progress.in_turn.span; }
 OPBOOK_ENTRY(opbook_bytes_loaded) { return progress.bytes_loaded; }
+OPBOOK_ENTRY(opbook_bytes_added_up) { return progress.bytes_added_up; }
 OPBOOK_ENTRY(opbook_bytes_copied) { return progress.bytes_copied; }
 OPBOOK_ENTRY(opbook_events) { return reply = events, 0; }
 
