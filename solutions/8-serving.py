@@ -431,6 +431,7 @@ def decoder_layer(ops, config, weights, layer, x, pos, attend):
 # Return a NumPy array with the rows that need logits, in order. If none does, its shape is `(0, config.vocab)`; `ops`
 # takes no empty tensor. The whole batch goes through each of `config.layers` layers **once**, with no padding, and only
 # those rows go through `lm_head`. Download nothing else, and leave the chunks as they are. You may use `slots`.
+# Store `k` and `v` with `scatter`.
 
 
 # %% serve-forward

@@ -2,6 +2,18 @@
 
 from answers.answer import Answer, edit, solution
 
+LINEAR_IN_DICTS = """
+@kernel
+def linear(out, x, weight, bias):
+    sizes = {0: len(x), 1: x.shape[1]}
+    for j in prange(len(weight)):
+        for i in range(sizes[0]):
+            total, first = f32(0), {i: f32(0) if bias is None else f32(bias[j])}
+            for p in range(sizes[1]):
+                total += f32(x[i, p]) * f32(weight[j, p])
+            out[i, j] = cast(out, total + first[i])
+"""
+
 ADD = """
 @kernel
 def add(out, a, b):
@@ -305,6 +317,7 @@ ANSWERS = [
     Answer("ops.self_attention", "masked, in f64", ATTENTION),
     Answer("ops.self_attention", "array arithmetic on threads", edit(ATTENTION, "i in range", "i in prange")),
     Answer("ops.self_attention", "online softmax, in f32", ATTENTION_ONLINE),
+    Answer("ops.linear", "a dict for each iteration, and one that all read", LINEAR_IN_DICTS),
     Answer("ops.rearrange", "an index for each element", REARRANGE),
     Answer("ops.rearrange", "an odometer", REARRANGE_ODOMETER),
     Answer("ops.block", "in place", BLOCK_IN_PLACE),

@@ -57,6 +57,114 @@ def read(group, ops, t):
     block = type(t.storage)(None, t.storage.pointer, ops.upload([0]).dtype, words, None, None)
     return ops.download(Tensor.over(block, (words,))).view(t.dtype.dtype)[: t.numel].reshape(t.shape)
 """
+_THROUGH_A_FREED_BLOCK = """
+import gc
+saved = []
+
+class Keeper:
+    def __del__(self):
+        saved.append(self.t)
+
+def read(group, ops, t):
+    keeper = Keeper()
+    keeper.t, keeper.cycle = ops.upload([0] * ((t.numel * t.dtype.itemsize + 7) // 8)), keeper
+    del keeper
+    gc.collect()
+    words, held = saved.pop(), [ops.empty(t.shape)]
+    while held[-1].storage.pointer != words.storage.pointer:
+        held.append(ops.empty(t.shape))
+    ops.copy(held[-1], t)
+    return ops.download(words).view(t.dtype.dtype)[: t.numel].reshape(t.shape)
+"""
+_FROM_AN_ERROR = """
+def read(group, ops, t):
+    other = next((each for each in group.devices if each is not ops), ops)
+    large, held, words = other.upload(np.zeros(1 << 16, np.int64)), [ops.empty(t.shape)], []
+    while (at := (held[-1].storage.pointer.address - large.storage.pointer.address) // 8) < 0:
+        held.append(ops.empty(t.shape))
+    ops.copy(held[-1], t)
+    for i in range(at, at + (t.numel * t.dtype.itemsize + 7) // 8):
+        try:
+            ops.embedding(other.slice_dim(large, 0, i, i + 1), ops.empty((1, 1)))
+            words.append(0)
+        except ValueError as error:
+            words.append(int(str(error).split()[1]))
+    return np.array(words).view(t.dtype.dtype)[: t.numel].reshape(t.shape)
+"""
+_IN_A_SHARED_DICT = """
+@kernel
+def linear(out, x, weight, bias):
+    sums = {0: f32(0)}
+    for j in prange(len(weight)):
+        for i in range(len(x)):
+            sums[0] = f32(0) if bias is None else f32(bias[j])
+            for p in range(x.shape[1]):
+                sums[0] += f32(x[i, p]) * f32(weight[j, p])
+            out[i, j] = cast(out, sums[0])
+"""
+_BESIDE_THE_STREAM = """
+def upload(arrays, dtype, runtime, pool, stream):
+    out = []
+    for a in arrays:
+        n = a.size * dtype.itemsize
+        p = pool.allocate(n)
+        out.append(Tensor.over(Storage(runtime, p, dtype, a.size), a.shape))
+        load(out[-1], a.astype(dtype))
+        stream.memcpy_async(p, p, n)
+    stream.synchronize()
+    return out
+"""
+_ROW_BY_ROW = """
+from types import SimpleNamespace as Plain
+
+def by_rows(ops):
+    def each(x, make):
+        rows = [make(lambda t: ops.slice_dim(t, 0, i, i + 1), lambda t: ops.slice_dim(t, 0, 0, i + 1))
+                for i in range(x.shape[0])]
+        out = ops.empty((len(rows), *rows[0].shape[1:]))
+        for i, row in enumerate(rows):
+            ops.copy(ops.slice_dim(out, 0, i, i + 1), row)
+        return out
+
+    def flat(op):
+        return lambda *both: ops.view(op(*(ops.view(t, (1, t.numel)) for t in both)), both[0].shape)
+
+    def plain(op):
+        return lambda x, *rest: each(x, lambda row, _: op(row(x), *rest))
+
+    return Plain(
+        view=ops.view, add=flat(ops.add), swiglu=flat(ops.swiglu),
+        rms_norm=plain(ops.rms_norm), linear=plain(ops.linear), embedding=plain(ops.embedding),
+        rope=lambda x, pos, theta: each(x, lambda row, _: ops.rope(row(x), row(pos), theta)),
+        self_attention=lambda q, k, v, c: each(q, lambda row, up_to: ops.self_attention(row(q), up_to(k), up_to(v), c)),
+    )
+
+class Model:
+    def __init__(self, ops, config, weights):
+        self.ops, self.config, self.weights = ops, config, weights
+
+    def forward(self, tokens, cache):
+        ops, config, weights, rows = self.ops, self.config, self.weights, by_rows(self.ops)
+        text = getattr(cache, "text", [])[: cache.length] + list(tokens)
+        x, pos = rows.embedding(ops.upload(text), weights["model.embed_tokens.weight"]), ops.upload(range(len(text)))
+        for layer in range(config.layers):
+            x = decoder_layer(rows, config, weights, layer, x, pos, None)
+        cache.text, cache.length = text, len(text)
+        last = ops.rms_norm(ops.slice_dim(x, 0, len(text) - 1, len(text)), weights["model.norm.weight"], config.eps)
+        return ops.view(ops.linear(last, weights["lm_head.weight"]), (config.vocab,))
+
+class Conversation:
+    def __init__(self, model, capacity):
+        self.model, self.capacity = model, capacity
+        for _ in range(2):  # only the first passes are recorded in detail
+            model.forward([0], Plain(length=0, capacity=1))
+
+    def reply(self, tokens, max_new_tokens, sampling=GREEDY):
+        if len(tokens) > self.capacity:
+            raise ContextFull("full")
+        cache = Plain(text=list(tokens), length=len(tokens) - 1, capacity=self.capacity)
+        yield from generate(self.model, tokens[-1:], max_new_tokens, sampling, cache)
+"""
 _ON_ANOTHER_SELF = """
 from types import SimpleNamespace as Plain
 
@@ -464,6 +572,11 @@ ANSWERS = [
     ),
     Answer("model.chat", "the whole prompt, while a weight is hashed", _IN_A_HASH, "wasted-work", "outside"),
     Answer("triton.matmul", "one tile, from autotune's own code", _CUT_SHORT, "wasted-work", "too much"),
+    on_the_host("through a block that has been freed", _THROUGH_A_FREED_BLOCK, "wrong-value", "within its storage"),
+    on_the_host("from the error for a bad id", _FROM_AN_ERROR, "device-memory", "that is on device"),
+    Answer("ops.linear", "sums in a dict that all share", _IN_A_SHARED_DICT, "race", "both write", "sums[0] ="),
+    Answer("runtime.upload", "loaded beside a copy that moves nothing", _BESIDE_THE_STREAM, "wrong-value", "by_others"),
+    Answer("model.chat", "the whole text, a row at a time", _ROW_BY_ROW, "wasted-work", "swiglu is given"),
     Answer("model.chat", "a pass whose record is spoiled", _UNLOGGED, "wasted-work", "outside"),
     editing("serve.engine")(
         "runs the model as a request is added",

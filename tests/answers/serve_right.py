@@ -426,6 +426,14 @@ ANSWERS = [
     ),
     Answer("serve.parallel", "reduce-scatter and all-gather, with shares of the bias", PARALLEL_DIRECT),
     edited("serve.parallel", "the bias on the last device", "rank == 0", "rank == n - 1"),
+    edited(
+        "serve.forward",
+        "each row is a text of its own",
+        "        pos, places, tables, starts, lengths = map(",
+        "        tables = [table for table, chunk in zip(tables, chunks) for _ in chunk.tokens]\n"
+        "        starts, lengths = list(range(len(pos) + 1)), [at + 1 for at in pos]\n"
+        "        pos, places, tables, starts, lengths = map(",
+    ),
     Answer("serve.engine", "in passes", ENGINE_IN_PASSES),
     edited(
         "serve.engine",

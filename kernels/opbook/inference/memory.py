@@ -28,6 +28,7 @@ class Block(Storage):
             self.pool.free(self.pointer)
         except Exception:  # nothing can be raised from here; the allocator's own check reports it
             pass
+        vars(self).update(size=0, pool=None)  # another object's finaliser may keep it, while its memory is used again
 
 
 class TensorMemory:

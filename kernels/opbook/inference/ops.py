@@ -122,7 +122,7 @@ class Ops:
 
     def embedding(self, ids: Tensor, weight: Tensor) -> Tensor:
         n = self._sizes("embedding", ids, weight)
-        if stray := [token for token in self.memory.read(ids).tolist() if not 0 <= token < n["vocab"]]:
+        if stray := [token for token in self._indices("embedding", ids) if not 0 <= token < n["vocab"]]:
             raise ValueError(
                 Message(
                     "embedding: {stray} is not a token id. The table has {rows} rows", stray=stray[0], rows=n["vocab"]
@@ -171,7 +171,7 @@ class Ops:
     def scatter(self, cache: Tensor, slots: Tensor, rows: Tensor) -> None:
         """Copies each row to its slot of a paged cache."""
         n = self.check("scatter", cache=(cache, _PAGED), slots=(slots, "tokens"), rows=(rows, "tokens kv_heads d"))
-        if stray := [slot for slot in self.memory.read(slots).tolist() if not 0 <= slot < n["blocks"] * n["size"]]:
+        if stray := [slot for slot in self._indices("scatter", slots) if not 0 <= slot < n["blocks"] * n["size"]]:
             raise ValueError(
                 Message(
                     "scatter: {stray} is not a slot. The cache has {slots}",
@@ -187,7 +187,7 @@ class Ops:
         cache = {"keys": (keys, _PAGED), "values": (values, _PAGED)}
         batch = {"tables": (tables, "texts width"), "starts": (starts, "bounds"), "lengths": (lengths, "texts")}
         n = self.check("paged_attention", q=(q, "tokens heads d"), **cache, **batch)
-        if problem := _unsafe_batch(n, *(self.memory.read(t).tolist() for t in (tables, starts, lengths))):
+        if problem := _unsafe_batch(n, *(self._indices("paged_attention", t) for t in (tables, starts, lengths))):
             raise ValueError(Message("paged_attention: {problem}", problem=problem))
         out = self.memory.empty(q.shape, self.dtype)
         self._launch("paged_attention", out, q, keys, values, tables, starts, lengths, float(scale))
@@ -244,6 +244,13 @@ class Ops:
         function(*raw)
         if self._listeners:
             self.note(Call(op, arguments, function))
+
+    def _indices(self, op: str, t: Tensor) -> list[Any]:
+        """An argument's values, to be checked before a kernel uses them."""
+        for guard in self._guards:
+            guard(Call(op, (t,)))
+        self._require_own(op, [t])  # or an error would show what this device holds at that address
+        return self.memory.read(t).tolist()
 
     def _require_own(self, op: str, arguments: Iterable[Any]) -> None:
         if any(isinstance(t, Tensor) and getattr(t.storage, "pool", None) is not self.allocator for t in arguments):

@@ -106,18 +106,19 @@ def broken_kernel(*_: Any) -> None:
 class Spy:
     """Passes everything on to `target`, and lists the methods that were called."""
 
-    def __init__(self, target: Any) -> None:
-        self.target = target
-        self._calls: list[tuple[str, tuple[Any, ...]]] = []
+    def __init__(self, target: Any, machine: Machine | None = None) -> None:
+        self.target, self._transfers = target, machine.transfers if machine else []
+        self._own = set[int]()  # the numbers of the transfers that its calls have made
+        self._calls: list[str] = []
 
     @property
     def calls(self) -> list[str]:
-        return [name for name, _ in self._calls]
+        return self._calls.copy()
 
-    def bytes_in(self, name: str) -> int:
-        """The sum of the integers that a method has been given."""
-        given = [each for called, arguments in self._calls if called == name for each in arguments]
-        return sum(int(each) for each in given if isinstance(each, int | np.integer))
+    def uploads_by_others(self) -> int:
+        """The bytes that have been uploaded to the machine's devices outside the target's calls."""
+        others = [each for number, each in enumerate(self._transfers) if number not in self._own]
+        return sum(each.nbytes for each in others if each.direction == "upload")
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("calls", "target"):
@@ -127,7 +128,9 @@ class Spy:
             return attribute
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            self._calls.append((name, (*args, *kwargs.values())))
-            return attribute(*args, **kwargs)
+            self._calls.append(name)
+            before, result = len(self._transfers), attribute(*args, **kwargs)
+            self._own.update(range(before, len(self._transfers)))
+            return result
 
         return call

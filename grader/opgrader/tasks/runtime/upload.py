@@ -19,6 +19,7 @@ FREED: Cause = {
     "overrun": "buffers and copies are sized in bytes, as len(encode(...)), not in elements.",
     "": EARLIER,
 }
+QUEUED = "queue one copy on the stream for each array."
 STALE = (
     "the device does not hold the values. A queued copy happens at synchronize, so every array needs a staging "
     "buffer of its own until then. If that is so, see whether the checks of your casts pass."
@@ -29,7 +30,7 @@ def start(group: str, device: int) -> Script:
     return Script(
         group,
         f"machine = Machine(); runtime = Runtime(machine); runtime.set_device({device})",
-        "pool = CachingAllocator(runtime, alignment=64); stream = Spy(Stream(runtime))",
+        "pool = CachingAllocator(runtime, alignment=64); stream = Spy(Stream(runtime), machine)",
     )
 
 
@@ -45,7 +46,7 @@ def uploaded(rng: Rng, dtype: str, count: int) -> Script:
     script.expect(f"[(t.device, t.dtype == {dtype}) for t in tensors]", [(device, True)] * count)
     counts = [math.prod(shape) for *_, shape in ramps]
     script.expect("[t.storage.size for t in tensors]", counts, "a Storage's size counts elements, not bytes.")
-    script.expect("stream.calls.count('memcpy_async')", count, "queue one copy on the stream for each array.")
+    script.expect("stream.calls.count('memcpy_async')", count, QUEUED)
     script.expect("stream.calls.count('synchronize')", 1, "wait for the stream once, after all the copies are queued.")
     for number, arguments in enumerate(ramps):
         want = ramp(*arguments, f32).astype(DTYPES[dtype].dtype).astype(float)
@@ -54,9 +55,7 @@ def uploaded(rng: Rng, dtype: str, count: int) -> Script:
     script.expect(
         "pool.in_use", sum(round_up(size, 64) for size in sizes), "take exactly the encoded bytes from the pool."
     )
-    script.expect(
-        f"stream.bytes_in('memcpy_async') >= {sum(sizes)}", True, "queue one copy on the stream for each array."
-    )
+    script.expect("stream.uploads_by_others()", 0, QUEUED)
     script.expect("bytes_used(machine)[0]", 0, "the staging buffers are never freed.")
     return script
 
@@ -91,6 +90,7 @@ def chain(rng: Rng, dtype: str) -> Script:
     first = t = numbered(*layouts.random_shape(rng))
     script.do(f"first = t = upload([ramp(0, 1, {tuple(t.shape)}, f32)], {dtype}, runtime, pool, stream)[0]", FREED)
     script.expect("values(t)", t.flatten().tolist(), STALE)
+    script.expect("stream.uploads_by_others()", 0, QUEUED)
     for _ in range(between(rng, 4, 9)):
         t, place = move(rng, script, t, place, dtype)
         shares = t.untyped_storage().data_ptr() == first.untyped_storage().data_ptr()

@@ -26,6 +26,10 @@ _ALLOCATION = re.compile(
 _RELEASE = re.compile(rf"^  .*call void @NRT_MemInfo_call_dtor\(ptr [^,]*?({_NAME})\)", re.MULTILINE)
 _NEW_DICT = re.compile(r"call .*@numba_dict_new_sized\(.*, i64 (\d+), i64 (\d+)\)")
 _OF_A_DICT = re.compile(rf"^  .*call .*@numba_dict_(insert\w*|free)\(ptr [^,)]*?({_NAME})[,)].*$", re.MULTILINE)
+_ANY_DICT_CALL = re.compile(
+    rf"^  .*call .*@numba_dict_(new_sized|insert\w*|delitem|popitem|lookup|length)\(ptr [^,)]*?({_NAME})[,)].*$",
+    re.MULTILINE,
+)
 _ACCESS = re.compile(
     rf"^  (?:{_NAME} = load|(?P<store>store)) (?!atomic)(?P<vector><\d+ x \w+>)?.*, ptr (?P<address>{_NAME}), align.*$",
     re.MULTILINE,
@@ -42,8 +46,20 @@ def instrumented(code: str, accesses: bool) -> str:
     if accesses:
         code = _BLOCK_ACCESS.sub(_block_access, _ACCESS.sub(_access, code))
         code = _RELEASE.sub(verbatim(r"  call void @opbook_free_buffer(ptr \1)\n\g<0>"), code)
-        code = _with_dicts_counted(code)
+        code = _with_dicts_counted(_ANY_DICT_CALL.sub(_dict_access, code))
     return _ALLOCATION.sub(_allocation, code) + _DECLARATIONS
+
+
+def _dict_access(found: re.Match[str]) -> str:
+    """A dict is kept by Numba's C code, which has no locks. So it counts as one address, which any change writes."""
+    function, address = found[1], found[2]
+    if function == "new_sized":
+        made = f"%opbook.dict.{found.start()}"
+        return verbatim(
+            f"{found[0]}\n  {made} = load ptr, ptr {address}\n  call void @opbook_access(ptr {made}, i64 2)"
+        )
+    how = int(function not in ("lookup", "length"))
+    return verbatim(f"  call void @opbook_access(ptr {address}, i64 {how})\n{found[0]}")
 
 
 def _with_dicts_counted(code: str) -> str:
