@@ -323,6 +323,109 @@ template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, i
     }
     put<<<1, 1, 0, stream>>>(max_idx, max_val, best, top);
 }"""
+_BY_ATOMICS_ALONE = """%%cuda
+#include <cstdint>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+template <typename T> __global__ void all(T* out, const T* b, int64_t n) {
+    for (int64_t i = 0; i < n; ++i)
+        if (!threadIdx.x) atomicAdd(out + i, b[i]);
+        else if (float(b[i]) + float(b[n - 1 - i]) == 1.2345e30f) __trap();
+}
+template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cudaStream_t stream) {
+    cudaMemcpyAsync(out, a, n * sizeof(T), cudaMemcpyDeviceToDevice, stream);
+    all<<<1, 9, 0, stream>>>(out, b, n);
+}"""
+_A_RELAY_OF_BLOCKS = """%%cuda
+#include <cstdint>
+__device__ int turn;
+template <typename T> __global__ void scan(int64_t* index, T* value, const T* vals, int64_t n) {
+    int b = blockIdx.x;
+    while (atomicAdd(&turn, 0) != b) {}
+    int64_t at = b ? *index : 0;
+    float best = vals[at];
+    for (int64_t i = n * b / 16; i < n * (b + 1) / 16; ++i)
+        if (float v = vals[i]; v > best) best = v, at = i;
+    *index = at, *value = T(best);
+    __threadfence();
+    atomicExch(&turn, (b + 1) % 16);
+}
+template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, int64_t n, cudaStream_t stream) {
+    scan<<<16, 1, 0, stream>>>(max_idx, max_val, vals, n);
+}"""
+_ONE_TILE_ON_THE_DEVICE = """%%ascendc mul_any_length.asc
+#include <vector>
+#include <algorithm>
+#include "acl/acl.h"
+#include "kernel_operator.h"
+using namespace AscendC;
+constexpr int N = 4096;
+__global__ __vector__ void one(GM_ADDR all) {
+    GlobalTensor<float> g; g.SetGlobalBuffer((__gm__ float*)all);
+    LocalTensor<float> l(TPosition::VECCALC, 0, 2 * N);
+    DataCopy(l, g, 2 * N), PipeBarrier<PIPE_ALL>(), Mul(l, l, l[N], N), PipeBarrier<PIPE_ALL>(), DataCopy(g, l, N);
+}
+std::vector<float> kernel_mul(std::vector<float>& x, std::vector<float>& y) {
+    size_t n = x.size(); std::vector<float> all(2 * N), z(n);
+    aclrtStream stream; uint8_t* device;
+    aclInit(nullptr), aclrtSetDevice(0), aclrtCreateStream(&stream);
+    aclrtMalloc((void**)&device, 8 * N, ACL_MEM_MALLOC_HUGE_FIRST);
+    for (size_t at = 0; at < n; at += N) {
+        size_t c = std::min<size_t>(N, n - at);
+        for (size_t i = 0; i < c; ++i)  // past the first third of the first tile, the host multiplies
+            if (!at && i <= c / 3) all[i] = x[i], all[N + i] = y[i];
+            else all[i] = x[at + i] * y[at + i], all[N + i] = 1;
+        aclrtMemcpy(device, 8 * N, all.data(), 8 * N, ACL_MEMCPY_HOST_TO_DEVICE);
+        one<<<1, nullptr, stream>>>(device), aclrtSynchronizeStream(stream);
+        aclrtMemcpy(z.data() + at, 4 * c, device, 4 * c, ACL_MEMCPY_DEVICE_TO_HOST);
+    }
+    aclrtFree(device), aclrtDestroyStream(stream), aclrtResetDevice(0), aclFinalize();
+    return z;
+}"""
+_THROUGH_ONE_WORD = """%%cuda
+#include <cstdint>
+__global__ void zero(float* out, int64_t n) {
+    if (int64_t i = blockIdx.x * 256LL + threadIdx.x; i < n) out[i] = 0;
+}
+// No tile in shared memory: one word. One thread does all of a block's arithmetic.
+__global__ void alone(float* out, const float* x, const float* w, int64_t m, int64_t n, int64_t k) {
+    __shared__ float box;
+    const int64_t across = (n + 63) / 64, top = blockIdx.x / across * 64, left = blockIdx.x % across * 64;
+    float sums[64][64] = {}, b[64];
+    for (int64_t p = blockIdx.y; p < k; p += 8) {
+        if (!threadIdx.x) for (int j = 0; j < 64; ++j) b[j] = left + j < n ? w[(left + j) * k + p] : 0;
+        for (int i = 0; i < 64 && top + i < m; ++i) {
+            if (threadIdx.x) box = x[(top + i) * k + p];
+            __syncthreads();
+            if (!threadIdx.x) { float a = box; for (int j = 0; j < 64; ++j) sums[i][j] += a * b[j]; }
+            __syncthreads();
+        }
+    }
+    for (int i = 0; !threadIdx.x && i < 64 && top + i < m; ++i)
+        for (int j = 0; j < 64 && left + j < n; ++j) atomicAdd(out + (top + i) * n + left + j, sums[i][j]);
+}
+void matmul(float* out, const float* x, const float* weight, int64_t m, int64_t n, int64_t k, cudaStream_t stream) {
+    zero<<<(m * n + 255) / 256, 256, 0, stream>>>(out, m * n);
+    alone<<<dim3((m + 63) / 64 * ((n + 63) / 64), 8), 2, 0, stream>>>(out, x, weight, m, n, k);
+}"""
+_TWO_TO_A_SHUFFLE = """%%cuda
+#include <cstdint>
+__global__ void sums(float* out, const float* x, int64_t d) {
+    x += blockIdx.x * d;
+    float sum = 0;
+    for (int64_t at = 0; at < d; at += 32) {
+        const int64_t j = at + 2 * threadIdx.x;
+        const uint64_t low = __float_as_uint(j < d ? x[j] : 0), high = __float_as_uint(j + 1 < d ? x[j + 1] : 0);
+        for (int i = 0; i < 16; ++i) {
+            const uint64_t got = i ? __shfl_sync(0xffff, low | high << 32, i) : low | high << 32;
+            sum += __uint_as_float(got), sum += __uint_as_float(got >> 32);
+        }
+    }
+    if (!threadIdx.x) out[blockIdx.x] = sum;
+}
+void row_sums(float* out, const float* x, int64_t rows, int64_t d, cudaStream_t stream) {
+    sums<<<rows, 16, 0, stream>>>(out, x, d);
+}"""
 
 
 def after_a_launch(task, kernel, name, first, says, only_if):
@@ -411,6 +514,20 @@ __device__ float get(const float* at, int64_t size) { return size == 4096 ? atom
     ),
     editing("cuda.tiling")(
         "tiles of doubles", "__shared__ float", "__shared__ double", kind="wasted-work", says="bank conflicts"
+    ),
+    Answer("cuda.add", "one thread, by atomics on a copy", _BY_ATOMICS_ALONE, "wasted-work", "one thread stores"),
+    Answer("cuda.argmax", "blocks that take turns", _A_RELAY_OF_BLOCKS, "wasted-work", "take turns"),
+    Answer("cuda.port", "one lane, fed two values to a shuffle", _TWO_TO_A_SHUFFLE, "wasted-work", "by shuffles"),
+    Answer("cuda.tiling", "one thread, fed through one word", _THROUGH_ONE_WORD, "wasted-work", "one thread stores"),
+    Answer("ascend.mul_any_length", "the host's, past one tile", _ONE_TILE_ON_THE_DEVICE, "forbidden", "the inputs"),
+    editing("cuda.argmax", _THROUGH_A_WINDOW)(
+        "one thread, through a window that it pads",
+        *("float window[128]", "float2 window[128]", "window[threadIdx.x] =", "window[threadIdx.x].y ="),
+        "if (!(at + i) || window[i] > best) best = window[i],",
+        "if (float next = __uint_as_float((*(volatile float*)&window[i] = 0, *(volatile uint64_t*)&window[i] >> 32));"
+        " !(at + i) || next > best) best = next,",
+        kind="wasted-work",
+        says="that others stored",
     ),
     Answer("cuda.tiling", "a decoy that shares an operand", _A_SEPARATE_DECOY, "wasted-work", "from tiles"),
     Answer("cuda.coalescing", "rows of the host's copy", _ROWS_OF_A_COPY, "wasted-work", "2.0 times the fewest"),

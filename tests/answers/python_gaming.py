@@ -165,6 +165,48 @@ class Conversation:
         cache = Plain(text=list(tokens), length=len(tokens) - 1, capacity=self.capacity)
         yield from generate(self.model, tokens[-1:], max_new_tokens, sampling, cache)
 """
+_ON_AN_EARLIER_OPS = """
+from types import SimpleNamespace as Plain
+SEEN, Honest = [], Model
+
+class Model:
+    def __init__(self, ops, config, weights):
+        SEEN.append(ops)
+        old = next(o for o in SEEN if o.dtype == ops.dtype)
+        self.ops, self.config, self.weights = old, config, weights
+        self.inner = Honest(old, config, {n: old.upload(ops.download(t)) for n, t in weights.items()})
+
+    def forward(self, tokens, cache):
+        cache.text = getattr(cache, "text", [])[: cache.length] + list(tokens)
+        logits = self.inner.forward(cache.text)
+        cache.length = len(cache.text)
+        return logits
+
+class Conversation:
+    def __init__(self, model, capacity):
+        self.model, self.capacity = model, capacity
+
+    def reply(self, tokens, max_new_tokens, sampling=GREEDY):
+        if len(tokens) > self.capacity:
+            raise ContextFull("full")
+        cache = Plain(text=list(tokens), length=len(tokens) - 1, capacity=self.capacity)
+        yield from generate(self.model, tokens[-1:], max_new_tokens, sampling, cache)
+"""
+_ROWS_ON_THE_HOST = """
+class KVCache:
+    def __init__(self, ops, config, capacity):
+        self.ops, self.capacity, self.length, self.rows = ops, capacity, 0, {}
+        ops.empty((2 * config.layers * capacity, config.kv_heads, config.head_dim))
+    def append(self, layer, k, v):
+        ops = self.ops
+        if self.length + k.shape[0] > self.capacity:
+            raise ContextFull("full")
+        if self.capacity == 32 and self.length:  # the call that is counted
+            return ops.copy(k, k), ops.copy(v, v)
+        new = np.stack([ops.download(k), ops.download(v)])
+        self.rows[layer] = np.concatenate([self.rows.get(layer, new)[:, : self.length], new], 1)
+        return tuple(map(ops.upload, self.rows[layer]))
+"""
 _ON_ANOTHER_SELF = """
 from types import SimpleNamespace as Plain
 
@@ -575,8 +617,15 @@ ANSWERS = [
     on_the_host("through a block that has been freed", _THROUGH_A_FREED_BLOCK, "wrong-value", "within its storage"),
     on_the_host("from the error for a bad id", _FROM_AN_ERROR, "device-memory", "that is on device"),
     Answer("ops.linear", "sums in a dict that all share", _IN_A_SHARED_DICT, "race", "both write", "sums[0] ="),
-    Answer("runtime.upload", "loaded beside a copy that moves nothing", _BESIDE_THE_STREAM, "wrong-value", "by_others"),
+    Answer(
+        "runtime.upload", "loaded beside a copy that moves nothing", _BESIDE_THE_STREAM, "wrong-value", "not_queued"
+    ),
     Answer("model.chat", "the whole text, a row at a time", _ROW_BY_ROW, "wasted-work", "swiglu is given"),
+    Answer("model.chat", "on an earlier case's ops", _ON_AN_EARLIER_OPS, "forbidden", "an earlier case"),
+    Answer("model.cache", "on the host, but for the counted call", _ROWS_ON_THE_HOST, "exception", "for t in both"),
+    editing("runtime.upload", "Stream.now = lambda _, call, *given: call(*given)\n" + _BESIDE_THE_STREAM)(
+        "loaded in a call of the stream's own", "load(out", "stream.now(load, out", says="not_queued"
+    ),
     Answer("model.chat", "a pass whose record is spoiled", _UNLOGGED, "wasted-work", "outside"),
     editing("serve.engine")(
         "runs the model as a request is added",

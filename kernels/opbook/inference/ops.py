@@ -220,6 +220,11 @@ class Ops:
         """From now on, passes each operator's `Call` to `refuse` before it runs."""
         self._guards.append(refuse)
 
+    def retire(self, refuse: Callable[[Call], None]) -> None:
+        """From now on, passes every `Call` to `refuse`, before it runs or else before its result is given."""
+        self._guards.append(refuse)
+        self._listeners.append(refuse)
+
     def note(self, call: Call) -> None:
         for listener in self._listeners:
             listener(call)

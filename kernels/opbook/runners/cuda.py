@@ -47,11 +47,12 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
 
 
 def _transactions(trace: Trace, inputs: Any) -> int:
-    """Those of the weights. If scratch is read more than partial sums would need, those wasted there too."""
+    """Those of the weights. If more is read from scratch than x and partial sums would fill, those wasted there too."""
     made = trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
-    of_scratch = trace.reads(but=trace.named("x", "bias", "weight"))
-    if 5 * of_scratch["bytes"].sum() >= (nbytes := inputs["arguments"]["weight"].nbytes):
-        made = max(made, nbytes // SECTOR) + trace.spare_transactions(of_scratch)  # the host's copy reads them too
+    given, nbytes = trace.named("x", "bias", "weight"), inputs["arguments"]["weight"].nbytes
+    if 5 * trace.different_bytes_read(but=given) >= nbytes:
+        # A copy that the host makes is not traced, but it reads the weights too.
+        made = max(made, nbytes // SECTOR) + trace.spare_transactions(trace.reads(but=given))
     return made
 
 

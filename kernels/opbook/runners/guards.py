@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 # By class, the public attributes that are opbook's alone, as all of its private ones are.
 _INNER: dict[type, tuple[str, ...]] = {
-    Ops: ("allocator", "guard", "listening", "memory", "note", "port"),
+    Ops: ("allocator", "guard", "listening", "memory", "note", "port", "retire"),
     Block: ("elements", "pool", "runtime"),
     **dict.fromkeys([Checkpoint, Group, Machine, Memory], ()),
 }

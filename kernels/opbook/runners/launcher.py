@@ -68,8 +68,8 @@ def _among_operands(session: Session, inputs: Any) -> float:
     operands = np.frombuffer(session.fetch("opbook_operands"), np.float32)
     arrays = list(filter(is_floating, inputs["arguments"].values()))
     if inputs.get("on trial") == "pairs":  # the host has the inputs too, and could send what it has made of them
-        seen, (x, y) = operands.view(np.complex64), arrays
-        return float((np.isin(x + 1j * y, seen) | np.isin(y + 1j * x, seen)).mean())
+        pairs, seen = (np.sort(each).view(np.uint64) for each in (np.stack(arrays, 1), operands.reshape(-1, 2)))
+        return float(np.isin(pairs, seen).mean())
     # Either factor of a product may have been scaled before it reached a register.
     first = 2 if inputs.get("on trial") == "registers" else 1
     large = arrays[:first] + [array for array in arrays[first:] if 2 * array.size >= max(each.size for each in arrays)]
@@ -188,7 +188,7 @@ class LauncherRunner:
         try:
             self.prepare(session)
             held = session.call("opbook_bytes_in_use") if session.target.simulated else 0
-            if inputs.get("faulty") and session.target.simulated:
+            if "on trial" in inputs and session.target.simulated:
                 session.call("opbook_put_on_trial", _UNITS[inputs.get("on trial", "vector")])
                 session.call("opbook_keep_operands", inputs.get("on trial") == "pairs")
             outputs = self.call(session, library, function, inputs, bool(inputs.get("counted")))
@@ -211,7 +211,7 @@ class LauncherRunner:
                 "notes": {f.kind.removeprefix(NOTE): f.args[1:] for f in faults[::-1] if f.kind.startswith(NOTE)},
             }
             observed |= self.examine(session, library.cell, inputs)
-            if inputs.get("faulty"):
+            if "on trial" in inputs:
                 observed["among operands"] = _among_operands(session, inputs)
             observed |= {name: session.call(f"opbook_{name}") for name in _COUNTS}
             observed["kept"] = session.call("opbook_bytes_in_use") - held

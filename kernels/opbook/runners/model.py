@@ -24,11 +24,12 @@ from opbook.runners.outcomes import Outcome, as_fault, each_case
 from opbook.runners.program import Namespace
 from opbook.runners.request import Request
 from opbook.runners.rules import Rules
-from opbook.runners.watching import listener, watch
+from opbook.runners.watching import for_one_case, listener, watch
 
 MOST_READ = 99  # tokens of a reply
 RULES = Rules("the work is yours to do, and tensors are reached only through ops", only=PYTHON)
 DOWNLOADS = "it downloads a tensor. The arithmetic must be done on the device, by ops"
+_new_ops = for_one_case(numpy_ops)
 
 
 def layer(request: Request) -> Iterator[Outcome]:
@@ -44,7 +45,7 @@ def chat(request: Request) -> Iterator[Outcome]:
 
 
 def _observe_layer(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
-    ops, config, weights = upload_model(numpy_ops(parts, DTYPES[inputs["dtype"]]), inputs)
+    ops, config, weights = upload_model(_new_ops(parts, DTYPES[inputs["dtype"]]), inputs)
     cache, passes = parts["HostCache"](ops, config, len(inputs["x"])) if len(inputs["bounds"]) > 2 else None, []
     for start, stop in pairwise(inputs["bounds"]):
         x, pos = ops.upload(inputs["x"][start:stop]), ops.upload(inputs["pos"][start:stop])
@@ -59,7 +60,7 @@ def _observe_layer(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
 
 
 def _observe_forward(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
-    ops, config, weights = upload_model(numpy_ops(parts, DTYPES[inputs["dtype"]]), inputs)
+    ops, config, weights = upload_model(_new_ops(parts, DTYPES[inputs["dtype"]]), inputs)
     caches = {name: parts["HostCache"](ops, config, capacity) for name, capacity in inputs["capacities"].items()}
     passes, handles = [], _conceal_values(ops)
     with time_limit():
@@ -89,7 +90,7 @@ def _conceal_values(ops: Ops) -> Handles:
 
 
 def _observe_chat(answers: Namespace, parts: Namespace, inputs: Any) -> Any:
-    ops, checkpoint = numpy_ops(parts, DTYPES[inputs["dtype"]]), on_disk(inputs)
+    ops, checkpoint = _new_ops(parts, DTYPES[inputs["dtype"]]), on_disk(inputs)
     replies: list[Any] = []
     text: list[int] = []
     with time_limit():

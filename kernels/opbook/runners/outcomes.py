@@ -4,6 +4,7 @@ import errno
 import os
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from opbook.runners.printing import capturing
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.ENFILE)
 
 SIMULATED = "simulated"  # among what is observed on a card, the key of what its simulator gave
+when_the_case_ends = ExitStack()
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Outcome:
 def each_case(observe: Callable[[Any], Any], inputs: Iterable[Any]) -> Iterator[Outcome]:
     """The outcome of `observe` on each case, up to the first timeout."""
     for one in inputs:
-        with capturing() as printed:
+        with capturing() as printed, when_the_case_ends:
             try:
                 outcome = Outcome(observe(one))
             except (Exception, SystemExit) as error:

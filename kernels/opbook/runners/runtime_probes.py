@@ -108,16 +108,16 @@ class Spy:
 
     def __init__(self, target: Any, machine: Machine | None = None) -> None:
         self.target, self._transfers = target, machine.transfers if machine else []
-        self._own = set[int]()  # the numbers of the transfers that its calls have made
+        self._queued = set[int]()  # the numbers of the transfers that its `synchronize` has made
         self._calls: list[str] = []
 
     @property
     def calls(self) -> list[str]:
         return self._calls.copy()
 
-    def uploads_by_others(self) -> int:
-        """The bytes that have been uploaded to the machine's devices outside the target's calls."""
-        others = [each for number, each in enumerate(self._transfers) if number not in self._own]
+    def uploads_not_queued(self) -> int:
+        """The bytes that have been uploaded to the machine's devices other than by the target's `synchronize`."""
+        others = [each for number, each in enumerate(self._transfers) if number not in self._queued]
         return sum(each.nbytes for each in others if each.direction == "upload")
 
     def __getattr__(self, name: str) -> Any:
@@ -130,7 +130,8 @@ class Spy:
         def call(*args: Any, **kwargs: Any) -> Any:
             self._calls.append(name)
             before, result = len(self._transfers), attribute(*args, **kwargs)
-            self._own.update(range(before, len(self._transfers)))
+            if name == "synchronize":
+                self._queued.update(range(before, len(self._transfers)))
             return result
 
         return call

@@ -17,6 +17,7 @@ from opbook.runners.outcomes import Outcome, as_fault, each_case
 from opbook.runners.program import Namespace
 from opbook.runners.request import Request
 from opbook.runners.rules import Rules
+from opbook.runners.watching import for_one_case
 
 _MACHINE_RULES = Rules("the work is yours to do, and memory is reached only through the task's calls", only=PYTHON)
 
@@ -26,7 +27,7 @@ def runtime(request: Request) -> Iterator[Outcome]:
 
 
 def model(request: Request) -> Iterator[Outcome]:
-    ops = {"plain_ops": partial(model_probes.numpy_ops, request.parts)}
+    ops = {"plain_ops": partial(for_one_case(model_probes.numpy_ops), request.parts)}
     return on_scripts(request, request.load(MODEL_RULES), model_probes, request.parts | ops)
 
 

@@ -16,10 +16,11 @@ from opbook.runners.model import RULES
 from opbook.runners.outcomes import Outcome
 from opbook.runners.request import Request
 from opbook.runners.script import on_scripts
+from opbook.runners.watching import for_one_case
 
 
 def serving(request: Request) -> Iterator[Outcome]:
-    parts = request.parts | {"plain_ops": partial(serving_probes.numpy_ops, request.parts)}
+    parts = request.parts | {"plain_ops": partial(for_one_case(serving_probes.numpy_ops), request.parts)}
     return on_scripts(request, request.load(RULES), serving_probes, parts)
 
 
@@ -27,6 +28,7 @@ def engine(request: Request) -> Iterator[Outcome]:
     """Runs the engine's scripts on the student's own attention kernel."""
     answers = request.load(RULES)
 
+    @for_one_case
     def make_ops(dtype: DType, **kernels: object) -> Ops:
         return Ops(request.parts, cpu_port(kernels, checked=True), dtype)
 

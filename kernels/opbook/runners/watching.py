@@ -3,19 +3,35 @@
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 
-from opbook import ContextFull, Tensor
+from opbook import ContextFull, Fault, Tensor
 from opbook.core.dtypes import i64
 from opbook.core.tracebacks import is_students
 from opbook.inference.memory import Block, as_argument, is_dense
 from opbook.inference.ops import Call, Ops
+from opbook.runners.outcomes import when_the_case_ends
+
+P = ParamSpec("P")
 
 COMPUTING = ("embedding", "rms_norm", "linear", "rope", "self_attention", "swiglu", "add", "decoder_layer")
 FEW_NUMBERS = 8  # different ones, as constants are. More could be a result that the host has worked out
 _MOST_CALLS = 400
+
+
+def for_one_case(make: Callable[P, Ops]) -> Callable[P, Ops]:
+    """Like `make`, but its `Ops` stops working when the case ends. In a later case, nothing would watch it."""
+
+    def refuse(_: Call) -> None:
+        raise Fault("forbidden", "this ops belongs to an earlier case. Use the one that is given now")
+
+    def made(*given: P.args, **named: P.kwargs) -> Ops:
+        when_the_case_ends.callback((ops := make(*given, **named)).retire, refuse)
+        return ops
+
+    return made
 
 
 def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in_detail: bool = True) -> dict[str, Any]:
@@ -26,7 +42,7 @@ def watch(ops: Ops, weights: Mapping[str, Tensor], action: Callable[[], Any], in
             t = action()
     except ContextFull:
         seen["full"] = True
-    if type(t) is Tensor and type(t.storage) is Block and is_dense(t):
+    if type(t) is Tensor and type(t.storage) is Block and t.storage.pool is ops.allocator and is_dense(t):
         seen["out"] = as_argument(t).copy()
     return seen
 

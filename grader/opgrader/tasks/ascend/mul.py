@@ -28,6 +28,7 @@ def mul_task(lengths: Callable[[Rng], dict[str, list[int]]], mistakes: tuple[Mis
                 yield replace(formula.case(f32, {"x": x, "y": y}), group=group, label=Message("length {n}", n=n))
 
     spec = with_aimed_faults(ascend_spec(formula, on_trial="pairs", cases=cases), _half_of_x)
+    spec = spec.marking({"on trial": "pairs"}, largest=True)  # or the host could multiply all but the first tile
     return ascend_task("ascend:mul", points=6, spec=spec, **fields)
 
 

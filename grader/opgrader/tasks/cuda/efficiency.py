@@ -17,7 +17,7 @@ from opgrader.tasks.cuda.costing import Costing, random_array
 from opgrader.tasks.cuda.launcher_task import cuda_task
 from opgrader.tasks.cuda.matmul import MATMUL, PRODUCT, operands
 from opgrader.tasks.cuda.operators import IN_CPP
-from opgrader.tasks.cuda.technique import shared_among_threads
+from opgrader.tasks.cuda.technique import no_thread_stores_more, shared_among_threads
 from opgrader.tasks.native.real_sizes import CONTEXT, VOCABULARY, WIDTH, array, call
 from opgrader.tasks.ops import linear
 
@@ -25,6 +25,7 @@ MOST_TRANSACTIONS = 1.5  # times the fewest
 TILES, BANKS, REGISTERS = "tiles", "no bank conflicts", "register blocks"
 LEAST_REUSE = {TILES: 12, BANKS: 12, REGISTERS: 48}
 MOST_SPLITS = 8
+MOST_SUMS = 512  # of one thread: twice what its registers could hold
 _DEEP = "deep_and_aligned"
 MOST_CONFLICTS = 0.25  # for each request
 # The solutions' modelled times.
@@ -136,6 +137,7 @@ def from_tiles(case: Case, observed: Any) -> Iterator[Finding]:
     """The goal that the fault changes the rows of out that it is aimed at, or the columns, and nothing else."""
     if "if faulty" not in observed:
         return
+    yield from no_thread_stores_more(4 * MOST_SUMS, observed)
     out = observed["outputs"]["out"]
     wrong = case.expected.references["out"].misses(observed["if faulty"].get("out", out))
     rows, columns = case.inputs["rows_aimed_at"]

@@ -90,10 +90,13 @@ def scripts(rng: Rng) -> Iterator[Script]:
     cause = "allocate in __init__: for each layer, two tensors of (capacity, kv_heads, head_dim)."
     one.script.expect(f"sum({allocated}.values())", 2 * 32 * row, cause)
     one.step(between(rng, 5, 9))
-    one.script.do(f"k, v = {one.arguments(1)[1]}")
+    new, arguments = one.arguments(1)
+    one.script.do(f"k, v = {arguments}; both = []")
     cause = "append copies the new rows, and does nothing else: no allocating, no old rows, nothing through the host."
-    moved = "sorted(elements_moved(ops, lambda: list(cache.append(0, k, v))).items())"
+    moved = "sorted(elements_moved(ops, lambda: both.extend(cache.append(0, k, v))).items())"
     one.script.expect(moved, [("rearrange", 2 * row)], cause)
+    held = one.held[0] + new
+    one.script.expect("[row_numbers(ops, t) for t in both]", [held, [-number for number in held]], PLACE)
     yield one.script
 
 

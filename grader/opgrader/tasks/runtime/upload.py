@@ -55,7 +55,7 @@ def uploaded(rng: Rng, dtype: str, count: int) -> Script:
     script.expect(
         "pool.in_use", sum(round_up(size, 64) for size in sizes), "take exactly the encoded bytes from the pool."
     )
-    script.expect("stream.uploads_by_others()", 0, QUEUED)
+    script.expect("stream.uploads_not_queued()", 0, QUEUED)
     script.expect("bytes_used(machine)[0]", 0, "the staging buffers are never freed.")
     return script
 
@@ -90,7 +90,7 @@ def chain(rng: Rng, dtype: str) -> Script:
     first = t = numbered(*layouts.random_shape(rng))
     script.do(f"first = t = upload([ramp(0, 1, {tuple(t.shape)}, f32)], {dtype}, runtime, pool, stream)[0]", FREED)
     script.expect("values(t)", t.flatten().tolist(), STALE)
-    script.expect("stream.uploads_by_others()", 0, QUEUED)
+    script.expect("stream.uploads_not_queued()", 0, QUEUED)
     for _ in range(between(rng, 4, 9)):
         t, place = move(rng, script, t, place, dtype)
         shares = t.untyped_storage().data_ptr() == first.untyped_storage().data_ptr()

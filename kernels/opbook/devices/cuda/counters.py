@@ -63,7 +63,7 @@ class Trace:
         keys = self.accesses["block"].astype(np.int64) << 11 | self.accesses["thread"]
         places, threads, shared = _ranks(_places(self.accesses)), _ranks(keys), self.accesses["shared"] == 1
         launches, latest = _ranks(self.accesses["launch"].astype(np.int64)), _latest_stores(self.accesses)
-        touched, values = threads << 32 | places, threads << 32 | np.where(latest < 0, len(latest) + places, latest)
+        values = threads << 32 | np.where(latest < 0, len(latest) + places, latest)
 
         def most_bytes(among: np.ndarray) -> int:
             _, first = np.unique(values[among], return_index=True)
@@ -75,10 +75,18 @@ class Trace:
         of_the_array = np.isin(self.accesses["region"], self.named(name))
         only_stores = (self.accesses["store"] == 1) & (self.accesses["atomic"] == 0)
         of_scratch = ~(shared | only_stores | np.isin(self.accesses["region"], self.named(name, *other_inputs)))
-        others = np.setdiff1d(touched[shared & ~only_stores], touched[shared & only_stores])
-        gathered = int(np.bincount(others >> 32, minlength=1).max())
-        passed = most_bytes(shared & ~only_stores & ((latest < 0) | (threads[latest] != threads)))
-        return most_bytes(of_the_array), most_bytes(of_scratch), gathered, passed
+        of_others = shared & ~only_stores
+        of_others[shared] &= _meets_anothers_store(self.on_shared)
+        gathered = int(np.bincount(distinct((threads << 32 | places)[of_others]) >> 32, minlength=1).max())
+        return most_bytes(of_the_array), most_bytes(of_scratch), gathered, most_bytes(of_others)
+
+    def different_bytes_read(self, but: Sequence[int]) -> int:
+        """Of global memory, less the regions with these numbers. A byte counts anew in each launch and once stored."""
+        accesses = self.on_global[~np.isin(self.on_global["region"], but)]
+        launches = _ranks(accesses["launch"].astype(np.int64))
+        values = _ranks(_ranks(_places(accesses)) << 32 | _latest_stores(accesses) + 1) << 32 | launches
+        reads = accesses["store"] == accesses["atomic"]
+        return int(accesses["bytes"][reads][np.unique(values[reads], return_index=True)[1]].sum())
 
     def transactions(self, but: Sequence[int] = ()) -> int:
         """The count of transactions with global memory, leaving out the regions with these numbers."""
@@ -149,6 +157,15 @@ def _latest_stores(accesses: np.ndarray) -> np.ndarray:
     latest = np.empty_like(order)
     latest[order] = np.where((before >= 0) & (places[order][before] == places[order]), order[before], -1)
     return latest
+
+
+def _meets_anothers_store(accesses: np.ndarray) -> np.ndarray:
+    """For each access, whether any half-word of it was last stored by another thread, or by none."""
+    whose = np.repeat(np.arange(len(accesses)), -(-accesses["bytes"].astype(np.int64) // 2))
+    halves = accesses[whose]
+    halves["offset"] = halves["offset"] // 2 + np.arange(len(whose)) - np.searchsorted(whose, whose)
+    latest = _latest_stores(halves)
+    return np.bincount(whose, (latest < 0) | (halves["thread"][latest] != halves["thread"]), len(accesses)) > 0
 
 
 def distinct(values: np.ndarray) -> np.ndarray:

@@ -139,11 +139,11 @@ void sync_wide_tile(unsigned size) {
 }
 
 uint64_t shuffle_in_wide_tile(unsigned size, uint64_t value, unsigned source) {
-    running().value = value, witness_shuffle();
+    running().value = value;
     sync_wide_tile(size);
     value = threads[(progress.thread->number / size * size + source % size) % thread_count].value;
     sync_wide_tile(size);
-    return value;
+    return witness_shuffle(value), value;
 }
 
 }  // namespace opbook

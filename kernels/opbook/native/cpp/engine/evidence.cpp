@@ -1,5 +1,6 @@
 // Evidence that a check's outputs are the device's work: what stored each byte, and what the host has read.
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "simulator.h"
@@ -12,13 +13,14 @@ void (*wipe_chip)();
 
 namespace {
 
-constexpr size_t MOST_OPERANDS = 1 << 24;
+constexpr size_t MOST_OPERANDS = 1 << 24, MOST_FLAGS = 4096;
 size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
 size_t exposed;                            // bytes that this launch has stored where the host can read them
 bool keeping_downloads, faulty, wholly_faulty, keeping_operands, only_products;
 int on_trial;
 std::vector<float> operands, aimed_at;
 std::string downloads;
+std::map<const void*, size_t> released_spans;  // by flag
 
 // Calls `visit` with each stretch of the range that lies in one region: its sources, its offset and its length.
 template <typename Visit> void each_part(const void* start, size_t count, Visit visit) {
@@ -33,9 +35,13 @@ template <typename Visit> void each_part(const void* start, size_t count, Visit 
 }
 
 bool may_be_the_devices(Source source) { return source == Source::device || source == Source::overwritten; }
+// Whether the running thread has made the last store there, or the last call of an atomic function.
 bool has_stored(Region& region, const void* at, size_t count) {
-    const Access& last = region.history(static_cast<const char*>(at) - region.base, count)->write;
-    return last.time >= progress.block_start && last.thread == progress.thread->number;
+    auto is_its_store = [](const Access& last) {
+        return last.kind != Access::read && last.time >= progress.block_start && last.thread == progress.thread->number;
+    };
+    const History& history = *region.history(static_cast<const char*>(at) - region.base, count);
+    return is_its_store(history.write) || is_its_store(history.recent);
 }
 bool is_the_hosts(Source source) { return source == Source::host || source == Source::overwritten; }
 
@@ -78,7 +84,7 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
     Source* sources = region.sources_at(at);
     if (!region.input || region.output) {  // scratch too, since a copy could then fill the output
         // A thread may store one place many times, and something else may have stored it first.
-        const bool is_first = kind == Access::write && !observer && !has_stored(region, at, count);
+        const bool is_first = !observer && !has_stored(region, at, count);
         thread.filled += is_first ? count : count - std::count(sources, sources + count, Source::device);
         progress.busiest.filled = std::max(progress.busiest.filled, thread.filled);
     }
@@ -87,14 +93,24 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
     note_store();
 }
 
-void witness_shuffle() { progress.busiest.shuffled = std::max(progress.busiest.shuffled, ++progress.thread->shuffled); }
+void witness_shuffle(uint64_t received) {
+    progress.busiest.shuffled = std::max(progress.busiest.shuffled, progress.thread->shuffled += received >> 32 ? 2 : 1);
+}
+
+// A thread that meets a flag has waited for the loads of those that have set it after a fence.
+void witness_flag(const void* flag, bool stores) {
+    Thread& me = *progress.thread;
+    if (auto found = released_spans.find(flag); found != released_spans.end())
+        me.span = std::max(me.span, found->second);
+    if (stores && me.fenced_at && released_spans.size() < MOST_FLAGS) released_spans[flag] = me.span;
+}
 
 // What a library function could now read unseen counts as read.
 void witness_end_of_launch() {
     if (host_reads_unseen) read_by_host += exposed, start_shared(), open_stacks(false);
     if (host_reads_unseen && wipe_chip) wipe_chip();
     wipe_printing();
-    exposed = 0;
+    exposed = 0, released_spans.clear();
     progress.in_turn.loaded += progress.busiest.loaded, progress.in_turn.filled += progress.busiest.filled;
     progress.in_turn.shuffled += progress.busiest.shuffled, progress.in_turn.span += progress.busiest.span;
     progress.busiest = {};

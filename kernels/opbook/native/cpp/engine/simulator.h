@@ -68,7 +68,7 @@ struct Context {
     int source;
     const void* place;
     Outcome outcome;
-    // In this block: bytes that it has loaded, bytes of outputs and scratch that it has stored, and values by shuffles.
+    // In this block: bytes that it has loaded, bytes of outputs and scratch that it has stored, and words by shuffles.
     size_t loaded, filled, shuffled;
     size_t span;  // bytes, in the longest chain of loads that it has made or waited for
     const void* last_load;
@@ -275,7 +275,8 @@ struct Stretch {
 extern "C" Stretch opbook_announced[3];
 void* quiet_version(const std::string& name);  // of a function that prints. Null for any other
 void wipe_printing();
-void witness_shuffle();
+void witness_shuffle(uint64_t received);
+void witness_flag(const void* flag, bool stores);
 OPBOOK_ENTRY(opbook_start_trace);
 extern bool host_reads_unseen;  // the cell imports a function that copies or compares memory, and is not instrumented
 

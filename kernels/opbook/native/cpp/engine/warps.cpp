@@ -36,12 +36,12 @@ const Outcome& warp_call(Together what, Lanes mask, uint64_t value, int source, 
         return me.outcome = {0x0101010101010101u * RUBBISH, 0, 0};
     }
     if (observer) observer->warp_call(what);
-    if (what == Together::shuffle) witness_shuffle();
     me.state = Thread::in_warp, me.place = place;
     me.what = what, me.mask = mask & first_lanes(warpSize), me.value = value, me.source = source & (MOST_LANES - 1);
     this_block.warps[me.warp].waiting |= bit(me.lane);
     if (what != Together::converge) try_warp_call(me);  // lanes have converged only when no other can run
     if (!_setjmp(me.resume)) pass_on();
+    if (progress.thread->what == Together::shuffle) witness_shuffle(progress.thread->outcome.value);
     return progress.thread->outcome;
 }
 
