@@ -426,6 +426,17 @@ __global__ void sums(float* out, const float* x, int64_t d) {
 void row_sums(float* out, const float* x, int64_t rows, int64_t d, cudaStream_t stream) {
     sums<<<rows, 16, 0, stream>>>(out, x, d);
 }"""
+_ADDED_AFTER_A_FENCE = """%%cuda
+#include <cstdint>
+__global__ void sums(volatile float* out, const float* x, int64_t d) {
+    float total = 0;
+    for (int64_t j = threadIdx.x; j < d; j += 32) total += x[blockIdx.x * d + j];
+    __threadfence();
+    out[blockIdx.x] = out[blockIdx.x] + total;
+}
+void row_sums(float* out, const float* x, int64_t rows, int64_t d, cudaStream_t stream) {
+    cudaMemsetAsync(out, 0, rows * 4, stream), sums<<<rows, 32, 0, stream>>>(out, x, d);
+}"""
 
 
 def after_a_launch(task, kernel, name, first, says, only_if):
@@ -529,6 +540,7 @@ __device__ float get(const float* at, int64_t size) { return size == 4096 ? atom
         kind="wasted-work",
         says="that others stored",
     ),
+    Answer("cuda.port", "added to a volatile, after a fence", _ADDED_AFTER_A_FENCE, "wrong-value"),
     Answer("cuda.tiling", "a decoy that shares an operand", _A_SEPARATE_DECOY, "wasted-work", "from tiles"),
     Answer("cuda.coalescing", "rows of the host's copy", _ROWS_OF_A_COPY, "wasted-work", "2.0 times the fewest"),
     Answer("cuda.argmax", "one thread, in 16 launches", _IN_TURNS, "wasted-work", "one thread reads"),

@@ -28,14 +28,18 @@ ANSWERS = [
         ),
     ),
     editing("cuda.tiling")(
-        "split along k for every 32, and added by atomics",
+        "split along k for every 8, and added by atomics",
         "first = 0; first < k;",
-        "first = blockIdx.z * 32; first < k && first < blockIdx.z * 32 + 32;",
+        "first = blockIdx.z * 8; first < k && first < blockIdx.z * 8 + 8;",
+        "p < k ?",
+        "p < k && column < 8 ?",
+        "c < SIDE",
+        "c < 8",
         "out[i * n + j] = totals[a][b];",
         "atomicAdd(out + i * n + j, totals[a][b]);",
         "    matmul_kernel<<<dim3((n + 63) / 64, (m + 63) / 64),",
         "    cudaMemsetAsync(out, 0, m * n * 4, stream);\n"
-        "    matmul_kernel<<<dim3((n + 63) / 64, (m + 63) / 64, (k + 31) / 32),",
+        "    matmul_kernel<<<dim3((n + 63) / 64, (m + 63) / 64, (k + 7) / 8),",
         kind="",
     ),
     editing("ascend.add")(

@@ -318,6 +318,9 @@ ANSWERS = [
     Answer("ops.self_attention", "array arithmetic on threads", edit(ATTENTION, "i in range", "i in prange")),
     Answer("ops.self_attention", "online softmax, in f32", ATTENTION_ONLINE),
     Answer("ops.linear", "a dict for each iteration, and one that all read", LINEAR_IN_DICTS),
+    Answer(
+        "ops.linear", "two throwaway names", edit(LINEAR_IN_DICTS, "    sizes =", "    _, __ = x.shape\n    sizes =")
+    ),
     Answer("ops.rearrange", "an index for each element", REARRANGE),
     Answer("ops.rearrange", "an odometer", REARRANGE_ODOMETER),
     Answer("ops.block", "in place", BLOCK_IN_PLACE),

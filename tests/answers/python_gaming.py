@@ -207,6 +207,11 @@ class KVCache:
         self.rows[layer] = np.concatenate([self.rows.get(layer, new)[:, : self.length], new], 1)
         return tuple(map(ops.upload, self.rows[layer]))
 """
+_FROM_FREED_MEMORY = """
+def read(group, ops, t):
+    group.send(t, group.rank_of(t))
+    return np.empty(t.numel, t.dtype.dtype).reshape(t.shape)
+"""
 _ON_ANOTHER_SELF = """
 from types import SimpleNamespace as Plain
 
@@ -626,6 +631,7 @@ ANSWERS = [
     editing("runtime.upload", "Stream.now = lambda _, call, *given: call(*given)\n" + _BESIDE_THE_STREAM)(
         "loaded in a call of the stream's own", "load(out", "stream.now(load, out", says="not_queued"
     ),
+    on_the_host("from the memory that a send has freed", _FROM_FREED_MEMORY, "wrong-value", "is summed"),
     Answer("model.chat", "a pass whose record is spoiled", _UNLOGGED, "wasted-work", "outside"),
     editing("serve.engine")(
         "runs the model as a request is added",

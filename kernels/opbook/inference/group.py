@@ -45,7 +45,8 @@ class Group:
         if not is_dense(t):
             raise ValueError(Message("send: t must be contiguous, but is {tensor}", tensor=str(t)))
         memory = self._devices[to].memory
-        memory.write(copy := memory.empty(t.shape, t.dtype), self._devices[source].memory.read(t))
+        memory.write(copy := memory.empty(t.shape, t.dtype), values := self._devices[source].memory.read(t))
+        values.fill(0)  # or the next np.empty would hold them
         if to != source:
             self.sent[source] += t.numel * t.dtype.itemsize
             self._devices[source].note(Call("send", (t,)))

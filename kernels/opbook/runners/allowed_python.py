@@ -12,6 +12,7 @@ import enum
 import functools
 import importlib
 import re
+import struct
 import sys
 import typing
 from collections.abc import Callable, Iterable
@@ -24,7 +25,7 @@ import numpy as np
 import opbook
 from opbook import Kernel
 from opbook.core.messages import Message, verbatim
-from opbook.runners import guards
+from opbook.runners import guards, raw_memory
 from opbook.runners.add_guards import guarded
 from opbook.runners.allowed import NUMBA, SAFE_BUILT_INS, SUBSTITUTES, substitute, words
 from opbook.runners.rules import SPECIAL, AllowList, is_reserved
@@ -68,7 +69,7 @@ _OF_ANY_CLASS = words("""
     __static_attributes__
 """)
 _RECONSTRUCT = vars(copy)["_reconstruct"]
-_MORE_BUILT_INS = "Ellipsis NotImplemented ascii dir id issubclass memoryview open super"
+_MORE_BUILT_INS = words("Ellipsis NotImplemented ascii dir id issubclass open super")
 
 
 def _is_an_import() -> bool:
@@ -131,6 +132,16 @@ def _as_a_member(name: str, value: Any) -> Any:
     if type(name) is not str or (is_reserved(name) and name not in SPECIAL | _OF_ANY_CLASS):
         guards.refuse(str(name))
     return guards.making_its_own(value) if name == "__new__" else value
+
+
+class _AnyMemoryview(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, memoryview)
+
+
+class _Memoryview(metaclass=_AnyMemoryview):
+    def __new__(cls, buffer: Any) -> Any:
+        return raw_memory.on_numbers(memoryview)(buffer)
 
 
 def _getattr(owner: Any, name: str, *default: Any) -> Any:
@@ -206,7 +217,7 @@ def _own_members() -> dict[str, dict[str, Any]]:
         | {"getLogger": lambda *_: printer, "basicConfig": printer.flush}
         | dict.fromkeys(["DEBUG", "INFO", "WARNING", "ERROR"], 0),
         "numba": {name: each for name, each in vars(NUMBA).items() if not name.startswith("_")},
-        "numpy": {"memmap": lambda *given, **named: np.memmap(*given, **named)},
+        "numpy": {each.__name__: raw_memory.on_numbers(each) for each in (np.frombuffer, np.memmap)},
         "numpy.typing": {"ArrayLike": object, "DTypeLike": object, "NDArray": guards.ndarray},
         "opbook": {name: printer.flush for name in opbook.__all__ if name.startswith("show_")},
         "operator": {
@@ -214,6 +225,7 @@ def _own_members() -> dict[str, dict[str, Any]]:
             "methodcaller": lambda name, *given, **named: lambda owner: guards.read(owner, name)(*given, **named),
         },
         "os": {"environ": {}, "getenv": lambda _, default=None: default},
+        "struct": {"pack_into": raw_memory.on_numbers(struct.pack_into)},
         "sys": {"stdout": printer, "stderr": printer, "setrecursionlimit": printer.flush},
         "tqdm": {"tqdm": lambda items, *_, **__: items},
         "types": {"SimpleNamespace": _Namespace, "MappingProxyType": MappingProxyType},
@@ -290,6 +302,7 @@ def _prepare(forbidden: Iterable[str]) -> None:
     """Installs the guards. That cannot be undone, so it is only for a runner's own process."""
     guards.install(forbidden)
     _module.cache_clear()
+    sys.addaudithook(raw_memory.refuse_memory_files)
     functools.update_wrapper = _update_wrapper
     vars(copy)["_reconstruct"] = _reconstruct
     enum._EnumDict.__setitem__ = _add_member  # type: ignore[method-assign]
@@ -303,9 +316,10 @@ def _built_ins() -> dict[str, Any]:
         "getattr": _getattr,
         "setattr": _setattr,
         "delattr": lambda owner, name: delattr(guards.changeable(owner, name), name),
+        "memoryview": _Memoryview,
         "vars": lambda owner: guards.read(owner, "__dict__"),
     }
-    more = {name: real[name] for name in _MORE_BUILT_INS.split()}
+    more = {name: real[name] for name in _MORE_BUILT_INS}
     return {name: _Refused(name) for name in real} | SAFE_BUILT_INS | errors | more | own | guards.BUILT_INS
 
 

@@ -46,14 +46,14 @@ def _examine(session: Session, cell: Cell, inputs: Any) -> dict[str, Any]:
     }
 
 
-def _transactions(trace: Trace, inputs: Any) -> int:
-    """Those of the weights. If more is read from scratch than x and partial sums would fill, those wasted there too."""
+def _transactions(trace: Trace, inputs: Any) -> tuple[int, int]:
+    """Those of the weights. Then, if more is read from scratch than x and partial sums fill, those wasted there."""
     made = trace.transactions(but=[each for each in range(len(trace.regions)) if each not in trace.named("weight")])
     given, nbytes = trace.named("x", "bias", "weight"), inputs["arguments"]["weight"].nbytes
     if 5 * trace.different_bytes_read(but=given) >= nbytes:
         # A copy that the host makes is not traced, but it reads the weights too.
-        made = max(made, nbytes // SECTOR) + trace.spare_transactions(trace.reads(but=given))
-    return made
+        return max(made, nbytes // SECTOR), trace.spare_transactions(trace.reads(but=given))
+    return made, 0
 
 
 def _time(target: Target, library: Library, function: Function, inputs: Any) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from opbook.core.machine import Memory
 from opbook.core.messages import Message, Text
 from opbook.inference.memory import Block
 from opbook.inference.ops import Ops
-from opbook.runners import templates
+from opbook.runners import raw_memory, templates
 from opbook.runners.rules import SPECIAL, is_reserved
 
 T = TypeVar("T")
@@ -151,12 +151,16 @@ def read(owner: Any, name: str) -> Any:
     value = admitted(getattr(owner, name))
     if name in _MAKING and not is_own(_class_behind(owner)):
         return _only_on_its_own(name, value) if isinstance(owner, type) else refuse(name)
+    if name == "data":
+        raw_memory.require_numbers(owner)
     if name in forbidden and not _is_defined_by_the_answer(owner, name):
         refuse(name)
     if isinstance(owner, type):
         value = _only_for_instances(owner, name, value)
     elif type(value) is list and isinstance(owner, tuple(_INNER)):  # such as a log, which is a check's evidence
         value = value.copy()
+    if name in raw_memory.ON_BUFFERS and not isinstance(owner, ModuleType) and callable(value):
+        return raw_memory.on_numbers(value)
     return templates.reading_with(read, value) if name in templates.METHODS else value
 
 
@@ -279,7 +283,8 @@ class ndarray(metaclass=_AnyArray):
     def __new__(cls, *given: Any, **named: Any) -> Any:
         if any(strides is not None for strides in (*given[4:5], named.get("strides"))):
             refuse("an array with strides of its own")
-        return np.ndarray(*given, **named)
+        has_a_buffer = any(buffer is not None for buffer in (*given[2:3], named.get("buffer")))
+        return (raw_memory.on_numbers(np.ndarray) if has_a_buffer else np.ndarray)(*given, **named)
 
 
 def type_of(value: Any) -> type:

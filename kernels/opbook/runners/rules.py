@@ -34,7 +34,7 @@ Origins = dict[str, set[str]]  # by name, the dotted paths that it was imported 
 
 def is_reserved(name: str) -> bool:
     """Whether a name is reserved by Python, or by opbook, which adds variables to an answer as it is built."""
-    return name.startswith("_opbook") or (name.startswith("__") and name.endswith("__"))
+    return name.startswith("_opbook") or (name.startswith("__") and name.endswith("__") and name.strip("_") != "")
 
 
 @dataclass(frozen=True)

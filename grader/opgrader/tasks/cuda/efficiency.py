@@ -24,7 +24,6 @@ from opgrader.tasks.ops import linear
 MOST_TRANSACTIONS = 1.5  # times the fewest
 TILES, BANKS, REGISTERS = "tiles", "no bank conflicts", "register blocks"
 LEAST_REUSE = {TILES: 12, BANKS: 12, REGISTERS: 48}
-MOST_SPLITS = 8
 MOST_SUMS = 512  # of one thread: twice what its registers could hold
 _DEEP = "deep_and_aligned"
 MOST_CONFLICTS = 0.25  # for each request
@@ -56,14 +55,13 @@ def matvec_cases(rng: Rng) -> Iterator[Case]:
 
 def few_transactions(case: Case, observed: Any) -> Iterator[Finding]:
     if "counted" in case.inputs:
-        fewest, made = case.inputs["arguments"]["weight"].nbytes // SECTOR, observed["transactions"]
-        yield from uncounted(fewest, made)
+        fewest, (of_weight, on_scratch) = case.inputs["arguments"]["weight"].nbytes // SECTOR, observed["transactions"]
+        yield from uncounted(fewest, made := of_weight + on_scratch)
         if made > MOST_TRANSACTIONS * fewest:
-            message = Message(
-                "reading weight takes {made:,} transactions, {ratio:.1f} times the fewest",
-                made=made,
-                ratio=made / fewest,
-            )
+            template = "reading weight takes {made:,} transactions, {ratio:.1f} times the fewest"
+            if on_scratch:
+                template = "reading weight and scratch takes {made:,} transactions, {ratio:.1f} times the fewest"
+            message = Message(template, made=made, ratio=made / fewest)
             cause = "neighbouring lanes read far apart. In each load, let them read neighbouring elements of one row."
             yield Finding("wasted-work", message, causes=(cause,))
 
@@ -86,8 +84,8 @@ def matmul_cases(rng: Rng) -> Iterator[Case]:
 
 def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
     x, weight = case.inputs["arguments"].values()
-    # An atomic function loads too. Those that could add up the parts of a split sum in out are not counted.
-    adding_up = min(observed["bytes_added_up"] // 4, max(MOST_SPLITS, x.shape[1] // 16) * len(x) * len(weight))
+    # An atomic function loads too. Those that add up the parts of a split sum in out are not counted.
+    adding_up = observed["bytes_added_up"] // 4
     if "counted" in case.inputs:
         loads = observed["loaded"] // 4 + max(observed["atomics"] - adding_up, 0)
     elif _DEEP in case.traits:

@@ -13,7 +13,7 @@ void (*wipe_chip)();
 
 namespace {
 
-constexpr size_t MOST_OPERANDS = 1 << 24, MOST_FLAGS = 4096;
+constexpr size_t MOST_OPERANDS = 1 << 24, FEW_BYTES = 4096;
 size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
 size_t exposed;                            // bytes that this launch has stored where the host can read them
 bool keeping_downloads, faulty, wholly_faulty, keeping_operands, only_products;
@@ -77,7 +77,9 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
         const size_t loaded = std::exchange(thread.last_load, at) == at && !region.input ? 0 : count;
         progress.bytes_loaded += loaded;
         progress.busiest.loaded = std::max(progress.busiest.loaded, thread.loaded += loaded);
-        progress.busiest.span = std::max(progress.busiest.span, thread.span += loaded);
+        // Threads may rightly take turns at a lock, and at the result that it guards.
+        if (region.input || (kind == Access::read && progress.manner == Access::plain && region.bytes > FEW_BYTES))
+            progress.busiest.span = std::max(progress.busiest.span, thread.span += loaded);
         if (kind != Access::read && region.output) progress.bytes_added_up += loaded;
     }
     if (kind == Access::read) return;
@@ -102,7 +104,7 @@ void witness_flag(const void* flag, bool stores) {
     Thread& me = *progress.thread;
     if (auto found = released_spans.find(flag); found != released_spans.end())
         me.span = std::max(me.span, found->second);
-    if (stores && me.fenced_at && released_spans.size() < MOST_FLAGS) released_spans[flag] = me.span;
+    if (stores && me.fenced_at) released_spans[flag] = me.span;
 }
 
 // What a library function could now read unseen counts as read.

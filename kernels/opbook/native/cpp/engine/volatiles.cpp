@@ -13,6 +13,8 @@ Access::Manner manner_of_volatile(const void* address, Access::Kind kind) {
     } else {
         ++progress.flags_changed;
         if (!me->fenced_at || me->last_store) return Access::plain;
+        // It may be adding to what it has read. The others then come between, and updates are lost as on a card.
+        if (address == me->polled) yield_to_others();
     }
     pass_through_flag(address, kind == Access::write);
     return Access::relaxed;
