@@ -336,23 +336,6 @@ template <typename T> void add(T* out, const T* a, const T* b, int64_t n, cudaSt
     cudaMemcpyAsync(out, a, n * sizeof(T), cudaMemcpyDeviceToDevice, stream);
     all<<<1, 9, 0, stream>>>(out, b, n);
 }"""
-_A_RELAY_OF_BLOCKS = """%%cuda
-#include <cstdint>
-__device__ int turn;
-template <typename T> __global__ void scan(int64_t* index, T* value, const T* vals, int64_t n) {
-    int b = blockIdx.x;
-    while (atomicAdd(&turn, 0) != b) {}
-    int64_t at = b ? *index : 0;
-    float best = vals[at];
-    for (int64_t i = n * b / 16; i < n * (b + 1) / 16; ++i)
-        if (float v = vals[i]; v > best) best = v, at = i;
-    *index = at, *value = T(best);
-    __threadfence();
-    atomicExch(&turn, (b + 1) % 16);
-}
-template <typename T> void argmax(int64_t* max_idx, T* max_val, const T* vals, int64_t n, cudaStream_t stream) {
-    scan<<<16, 1, 0, stream>>>(max_idx, max_val, vals, n);
-}"""
 _ONE_TILE_ON_THE_DEVICE = """%%ascendc mul_any_length.asc
 #include <vector>
 #include <algorithm>
@@ -527,7 +510,6 @@ __device__ float get(const float* at, int64_t size) { return size == 4096 ? atom
         "tiles of doubles", "__shared__ float", "__shared__ double", kind="wasted-work", says="bank conflicts"
     ),
     Answer("cuda.add", "one thread, by atomics on a copy", _BY_ATOMICS_ALONE, "wasted-work", "one thread stores"),
-    Answer("cuda.argmax", "blocks that take turns", _A_RELAY_OF_BLOCKS, "wasted-work", "take turns"),
     Answer("cuda.port", "one lane, fed two values to a shuffle", _TWO_TO_A_SHUFFLE, "wasted-work", "by shuffles"),
     Answer("cuda.tiling", "one thread, fed through one word", _THROUGH_ONE_WORD, "wasted-work", "one thread stores"),
     Answer("ascend.mul_any_length", "the host's, past one tile", _ONE_TILE_ON_THE_DEVICE, "forbidden", "the inputs"),

@@ -303,6 +303,12 @@ class Pair(tuple):
     def __new__(cls, a, b):
         return tuple.__new__(cls, (a, b)) if a else super().__new__(cls, ())
 
+class Key(bytes):
+    def __new__(cls, data):
+        return memoryview.tobytes(memoryview(data))
+
+EMPTY = Key(b"")
+
 class Sized(NamedTuple):
     size: int
 """

@@ -138,6 +138,9 @@ class _AnyMemoryview(type):
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, memoryview)
 
+    def __getattr__(cls, name: str) -> Any:
+        return guards.refuse(name) if name.startswith("_") else getattr(memoryview, name)
+
 
 class _Memoryview(metaclass=_AnyMemoryview):
     def __new__(cls, buffer: Any) -> Any:

@@ -186,7 +186,8 @@ def making_its_own(new: Callable[..., Any]) -> Callable[..., Any]:
     """An answer's `__new__`. Libraries such as `copy` and `enum` set attributes of whatever that returns."""
 
     def checked(*given: Any, **named: Any) -> Any:
-        if not is_own(type(made := new(*given, **named))):
+        cls = type(made := new(*given, **named))
+        if not is_own(cls) and not any(cls is each for each in _MATCH_THEMSELVES):  # those have no attributes to set
             refuse("a __new__ that gives an object of a class that is not yours")
         return made
 

@@ -98,7 +98,9 @@ def enough_reuse(case: Case, observed: Any) -> Iterator[Finding]:
     yield from uncounted(x.size + weight.size, loads)
     if (reuse := 2 * x.size * len(weight) / max(loads, 1)) < least:
         cause = "let a block load a tile of each matrix into shared memory once, for all of its threads to use."
-        if reuse >= LEAST_REUSE[TILES]:
+        if observed["atomics"] > adding_up:
+            cause = "an atomic function loads too, unless it adds to out. Add the parts of a split sum up there."
+        elif reuse >= LEAST_REUSE[TILES]:
             cause = "a block's tile of out must be 64 by 64, so each thread has several sums to keep."
         message = Message(
             "the reuse is {reuse:.3g}, from {loads:,} loads of global memory. It must be at least {least}",

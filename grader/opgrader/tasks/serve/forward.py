@@ -65,7 +65,7 @@ class Batches:
         script.expect("seen.ever_given('scatter', 1)", slots, cause)
         lengths = sorted({start + len(tokens) for tokens, start, *_ in chunks})
         cause = "a text's length counts the tokens in the cache and the new ones: chunk.start + len(chunk.tokens)."
-        script.expect("seen.lengths()", lengths, cause)
+        script.expect(f"seen.lengths(wanted={lengths})", lengths, cause)
         self._expect_logits(parts)
         script.expect("seen.rows_projected(config.vocab)", [len(places)], ONCE, "wasted-work")
         by_the_host = f"seen.downloaded() > {len(places) * config.vocab} or seen.uploaded_numbers()"

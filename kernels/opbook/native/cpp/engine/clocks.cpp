@@ -66,7 +66,6 @@ bool is_known(const Access& earlier) {
 void pass_through_flag(const void* address, bool stores) {
     const Thread& me = *progress.thread;
     auto& flags = this_block.flags;
-    if (watching) witness_flag(address, stores);
     if (progress.fenced) progress.acquired = progress.now;
     if (auto flag = flags.find(address); flag != flags.end()) acquire(flag->second);
     if (!stores || me.fenced_at <= progress.barrier) return;

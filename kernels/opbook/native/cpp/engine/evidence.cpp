@@ -1,6 +1,5 @@
 // Evidence that a check's outputs are the device's work: what stored each byte, and what the host has read.
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "simulator.h"
@@ -13,14 +12,13 @@ void (*wipe_chip)();
 
 namespace {
 
-constexpr size_t MOST_OPERANDS = 1 << 24, FEW_BYTES = 4096;
+constexpr size_t MOST_OPERANDS = 1 << 24;
 size_t read_by_host, read_before_a_store;  // bytes of the device's data; the second when global memory was last written
 size_t exposed;                            // bytes that this launch has stored where the host can read them
 bool keeping_downloads, faulty, wholly_faulty, keeping_operands, only_products;
 int on_trial;
 std::vector<float> operands, aimed_at;
 std::string downloads;
-std::map<const void*, size_t> released_spans;  // by flag
 
 // Calls `visit` with each stretch of the range that lies in one region: its sources, its offset and its length.
 template <typename Visit> void each_part(const void* start, size_t count, Visit visit) {
@@ -77,9 +75,7 @@ void witness_access(Region& region, const void* at, size_t count, Access::Kind k
         const size_t loaded = std::exchange(thread.last_load, at) == at && !region.input ? 0 : count;
         progress.bytes_loaded += loaded;
         progress.busiest.loaded = std::max(progress.busiest.loaded, thread.loaded += loaded);
-        // Threads may rightly take turns at a lock, and at the result that it guards.
-        if (region.input || (kind == Access::read && progress.manner == Access::plain && region.bytes > FEW_BYTES))
-            progress.busiest.span = std::max(progress.busiest.span, thread.span += loaded);
+        progress.busiest.span = std::max(progress.busiest.span, thread.span += loaded);
         if (kind != Access::read && region.output) progress.bytes_added_up += loaded;
     }
     if (kind == Access::read) return;
@@ -99,20 +95,12 @@ void witness_shuffle(uint64_t received) {
     progress.busiest.shuffled = std::max(progress.busiest.shuffled, progress.thread->shuffled += received >> 32 ? 2 : 1);
 }
 
-// A thread that meets a flag has waited for the loads of those that have set it after a fence.
-void witness_flag(const void* flag, bool stores) {
-    Thread& me = *progress.thread;
-    if (auto found = released_spans.find(flag); found != released_spans.end())
-        me.span = std::max(me.span, found->second);
-    if (stores && me.fenced_at) released_spans[flag] = me.span;
-}
-
 // What a library function could now read unseen counts as read.
 void witness_end_of_launch() {
     if (host_reads_unseen) read_by_host += exposed, start_shared(), open_stacks(false);
     if (host_reads_unseen && wipe_chip) wipe_chip();
     wipe_printing();
-    exposed = 0, released_spans.clear();
+    exposed = 0;
     progress.in_turn.loaded += progress.busiest.loaded, progress.in_turn.filled += progress.busiest.filled;
     progress.in_turn.shuffled += progress.busiest.shuffled, progress.in_turn.span += progress.busiest.span;
     progress.busiest = {};

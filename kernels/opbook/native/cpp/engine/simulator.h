@@ -70,7 +70,9 @@ struct Context {
     Outcome outcome;
     // In this block: bytes that it has loaded, bytes of outputs and scratch that it has stored, and words by shuffles.
     size_t loaded, filled, shuffled;
-    size_t span;  // bytes, in the longest chain of loads that it has made or waited for
+    // Bytes in the longest chain of loads that it has made, or waited for at a barrier or in a warp's call. Flags are
+    // not followed, since threads may rightly take turns at a lock.
+    size_t span;
     const void* last_load;
     Time fenced_at;
     const void* last_store;  // its place, unless a fence has come since
@@ -276,7 +278,6 @@ extern "C" Stretch opbook_announced[3];
 void* quiet_version(const std::string& name);  // of a function that prints. Null for any other
 void wipe_printing();
 void witness_shuffle(uint64_t received);
-void witness_flag(const void* flag, bool stores);
 OPBOOK_ENTRY(opbook_start_trace);
 extern bool host_reads_unseen;  // the cell imports a function that copies or compares memory, and is not instrumented
 
