@@ -241,9 +241,7 @@ class Ops:
         return out
 
     def _launch(self, op: str, *arguments: Any) -> None:
-        for guard in self._guards:
-            guard(Call(op, arguments))
-        self._require_own(op, arguments)
+        self._admit(op, arguments)
         raw = as_arguments(arguments)
         function = self._table.call(op, self.device, self.dtype, *raw)
         function(*raw)
@@ -252,10 +250,13 @@ class Ops:
 
     def _indices(self, op: str, t: Tensor) -> list[Any]:
         """An argument's values, to be checked before a kernel uses them."""
-        for guard in self._guards:
-            guard(Call(op, (t,)))
-        self._require_own(op, [t])  # or an error would show what this device holds at that address
+        self._admit(op, (t,))  # or an error would show what this device holds at that address
         return self.memory.read(t).tolist()
+
+    def _admit(self, op: str, arguments: tuple[Any, ...]) -> None:
+        for guard in self._guards:
+            guard(Call(op, arguments))
+        self._require_own(op, arguments)
 
     def _require_own(self, op: str, arguments: Iterable[Any]) -> None:
         if any(isinstance(t, Tensor) and getattr(t.storage, "pool", None) is not self.allocator for t in arguments):

@@ -279,15 +279,15 @@ def _add_member(self: Any, name: str, value: Any, original: Any = enum._EnumDict
     original(self, name, _as_a_member(name, value) if is_from_a_dict else value)
 
 
-def _reconstruct(model: Any, memo: Any, make: Any, *rest: Any) -> Any:
+def _reconstruct(model: Any, memo: Any, make: Any, arguments: Any, state: Any = None, *items: Any) -> Any:
     """`copy` sets the attributes of what `make` gives, so that must be like the object that is being copied."""
 
     def checked(*given: Any) -> Any:
-        if type(made := make(*given)) is not type(model) and any(state is not None for state in rest[1:2]):
+        if type(made := make(*given)) is not type(model) and state is not None:
             guards.refuse("copy")
         return made
 
-    return _RECONSTRUCT(model, memo, checked, *rest)
+    return _RECONSTRUCT(model, memo, checked, arguments, state, *items)
 
 
 def _update_wrapper(

@@ -52,7 +52,7 @@ def _transactions(trace: Trace, inputs: Any) -> tuple[int, int]:
     given, nbytes = trace.named("x", "bias", "weight"), inputs["arguments"]["weight"].nbytes
     if 5 * trace.different_bytes_read(but=given) >= nbytes:
         # A copy that the host makes is not traced, but it reads the weights too.
-        return max(made, nbytes // SECTOR), trace.spare_transactions(trace.reads(but=given))
+        return max(made, nbytes // SECTOR), trace.spare_transactions(but=given)
     return made, 0
 
 

@@ -67,11 +67,11 @@ def _among_operands(session: Session, inputs: Any) -> float:
     """The share of an input's values that the unit on trial has computed with: the most, of the first and the large."""
     operands = np.frombuffer(session.fetch("opbook_operands"), np.float32)
     arrays = list(filter(is_floating, inputs["arguments"].values()))
-    if inputs.get("on trial") == "pairs":  # the host has the inputs too, and could send what it has made of them
+    if inputs["on trial"] == "pairs":  # the host has the inputs too, and could send what it has made of them
         pairs, seen = (np.sort(each).view(np.uint64) for each in (np.stack(arrays, 1), operands.reshape(-1, 2)))
         return float(np.isin(pairs, seen).mean())
     # Either factor of a product may have been scaled before it reached a register.
-    first = 2 if inputs.get("on trial") == "registers" else 1
+    first = 2 if inputs["on trial"] == "registers" else 1
     large = arrays[:first] + [array for array in arrays[first:] if 2 * array.size >= max(each.size for each in arrays)]
     return max(
         (float(np.isin(array.astype(np.float32), operands).mean()) for array in large if array.size), default=1.0
@@ -177,7 +177,7 @@ class LauncherRunner:
     def _if_faulty(self, target: Target, library: Library, function: Function, inputs: Any) -> Arrays:
         """The outputs on a chip whose unit on trial miscalculates. There are none if the answer then fails."""
         with contextlib.closing(Session(target)) as session, contextlib.suppress(*CALL_ERRORS):
-            session.call("opbook_put_on_trial", _UNITS[inputs.get("on trial", "vector")])
+            session.call("opbook_put_on_trial", _UNITS[inputs["on trial"]])
             session.call("opbook_inject_every_fault" if inputs["faulty"] == "wholly" else "opbook_inject_fault")
             session.call("opbook_aim_fault", data=np.unique(np.float32(inputs.get("aimed_at", ()))).tobytes())
             self.prepare(session)
@@ -189,8 +189,8 @@ class LauncherRunner:
             self.prepare(session)
             held = session.call("opbook_bytes_in_use") if session.target.simulated else 0
             if "on trial" in inputs and session.target.simulated:
-                session.call("opbook_put_on_trial", _UNITS[inputs.get("on trial", "vector")])
-                session.call("opbook_keep_operands", inputs.get("on trial") == "pairs")
+                session.call("opbook_put_on_trial", _UNITS[inputs["on trial"]])
+                session.call("opbook_keep_operands", inputs["on trial"] == "pairs")
             outputs = self.call(session, library, function, inputs, bool(inputs.get("counted")))
         except CALL_ERRORS as error:
             faults = without_notes(session.take_faults())

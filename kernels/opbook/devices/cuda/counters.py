@@ -47,6 +47,9 @@ class Trace:
     def on_shared(self) -> np.ndarray:
         return self.accesses[self.accesses["shared"] == 1]
 
+    def _outside(self, regions: Sequence[int]) -> np.ndarray:
+        return self.on_global[~np.isin(self.on_global["region"], regions)]
+
     def bytes_moved(self, store: bool) -> int:
         """What the threads asked of global memory, whatever the transactions carried."""
         return int(self.on_global["bytes"][self.on_global["store"] == store].sum())
@@ -73,36 +76,33 @@ class Trace:
             return int(most.sum())
 
         of_the_array = np.isin(self.accesses["region"], self.named(name))
-        only_stores = (self.accesses["store"] == 1) & (self.accesses["atomic"] == 0)
-        of_scratch = ~(shared | only_stores | np.isin(self.accesses["region"], self.named(name, *other_inputs)))
-        of_others = shared & ~only_stores
+        reads = _reads(self.accesses)
+        of_scratch = reads & ~shared & ~np.isin(self.accesses["region"], self.named(name, *other_inputs))
+        of_others = reads & shared
         of_others[shared] &= _meets_anothers_store(self.on_shared)
         gathered = int(np.bincount(distinct((threads << 32 | places)[of_others]) >> 32, minlength=1).max())
         return most_bytes(of_the_array), most_bytes(of_scratch), gathered, most_bytes(of_others)
 
     def different_bytes_read(self, but: Sequence[int]) -> int:
         """Of global memory, less the regions with these numbers. A byte counts anew in each launch and once stored."""
-        accesses = self.on_global[~np.isin(self.on_global["region"], but)]
+        accesses = self._outside(but)
         launches = _ranks(accesses["launch"].astype(np.int64))
         values = _ranks(_ranks(_places(accesses)) << 32 | _latest_stores(accesses) + 1) << 32 | launches
-        reads = accesses["store"] == accesses["atomic"]
+        reads = _reads(accesses)
         return int(accesses["bytes"][reads][np.unique(values[reads], return_index=True)[1]].sum())
 
     def transactions(self, but: Sequence[int] = ()) -> int:
         """The count of transactions with global memory, leaving out the regions with these numbers."""
-        accesses = self.on_global[~np.isin(self.on_global["region"], but)]
+        accesses = self._outside(but)
         if not len(accesses):
             return 0
         request, sector = _covered(accesses, requests(accesses, self.lanes), SECTOR)
         return len(distinct(request << 32 | sector))
 
-    def reads(self, but: Sequence[int]) -> np.ndarray:
-        """The loads and atomics on global memory, leaving out the regions with these numbers."""
-        accesses = self.on_global[~np.isin(self.on_global["region"], but)]
-        return accesses[accesses["store"] == accesses["atomic"]]
-
-    def spare_transactions(self, accesses: np.ndarray) -> int:
-        """The transactions of these accesses, of which there are some, beyond what their different bytes would fill."""
+    def spare_transactions(self, but: Sequence[int]) -> int:
+        """Those of the reads outside these regions, of which there are some, beyond what their different bytes fill."""
+        accesses = self._outside(but)
+        accesses = accesses[_reads(accesses)]
         request, sector = _covered(accesses, numbers := requests(accesses, self.lanes), SECTOR)
         made = np.bincount(distinct(request << 32 | sector) >> 32)
         _, once = np.unique(numbers << 32 | accesses["offset"], return_index=True)
@@ -141,6 +141,11 @@ def requests(accesses: np.ndarray, lanes: int) -> np.ndarray:
     turn = np.empty_like(position)
     turn[order] = position - np.maximum.accumulate(position * (np.diff(key[order], prepend=-1) != 0))
     return _ranks((group << 5 | accesses["thread"] // lanes) << 24 | turn)
+
+
+def _reads(accesses: np.ndarray) -> np.ndarray:
+    """For each access, whether it is a load or an atomic."""
+    return accesses["store"] == accesses["atomic"]
 
 
 def _places(accesses: np.ndarray) -> np.ndarray:

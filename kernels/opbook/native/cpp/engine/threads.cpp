@@ -61,7 +61,9 @@ void pass_barrier(Thread& first) {
     if (!watching && !settings.core) excuse_leavers(first);
     Thread* end = threads + thread_count;
     int site = first.site;
+    size_t span = 0;
     for (Thread* thread = threads; thread < end; ++thread) {
+        span = std::max(span, thread->span);
         if (thread->state == Thread::done) {
             if (!(this_block.leavers.warps >> thread->warp & 1) || site == GRID_SITE)
                 diverged(first, "at this barrier", *thread);
@@ -71,8 +73,6 @@ void pass_barrier(Thread& first) {
         }
     }
     if (observer) progress.thread = &first, observer->barrier_passes(site == GRID_SITE);
-    size_t span = 0;
-    for (Thread* thread = threads; thread < end; ++thread) span = std::max(span, thread->span);
     for (Thread* thread = end; thread-- > threads;)
         if (thread->state != Thread::done)
             thread->outcome.value = this_block.votes, thread->span = span, let_go(*thread);
